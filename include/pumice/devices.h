@@ -1,0 +1,31 @@
+// The devices that a Session can run on.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace pumice {
+
+struct DeviceInfo {
+  /// What Options::device takes: "vulkan:0", or "cpu".
+  std::string id;
+  std::string name;
+  /// "discrete", "integrated", "software", "other", or "reference" for the cpu device.
+  std::string kind;
+  std::string driver;
+  int64_t memory_bytes = 0;
+  /// Those that Options::disable can hide.
+  std::vector<std::string> features;
+};
+
+struct DeviceList {
+  /// The Vulkan devices, then "cpu".
+  std::vector<DeviceInfo> devices;
+  /// If there is no Vulkan device: why, and what to install.
+  std::string problem;
+};
+
+DeviceList devices();
+
+}  // namespace pumice

@@ -1,0 +1,36 @@
+// Element types.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace pumice {
+
+enum class DType : uint8_t { boolean, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64 };
+
+/// Bytes per element.
+size_t size_of(DType dtype);
+
+/// NumPy's name for the type, such as "float32".
+std::string to_string(DType dtype);
+
+/// The inverse of to_string. Throws InputError for any other name.
+DType parse_dtype(std::string_view name);
+
+/// The DType of an arithmetic C++ type.
+template <class T>
+requires std::is_arithmetic_v<T> &&(sizeof(T) <= 8) constexpr DType dtype_of() {
+  if constexpr (std::is_same_v<T, bool>) {
+    return DType::boolean;
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return sizeof(T) == 4 ? DType::f32 : DType::f64;
+  } else {
+    const auto narrowest = static_cast<int>(std::is_signed_v<T> ? DType::i8 : DType::u8);
+    return static_cast<DType>(narrowest + (sizeof(T) > 1) + (sizeof(T) > 2) + (sizeof(T) > 4));
+  }
+}
+
+}  // namespace pumice

@@ -1,0 +1,18 @@
+// pumice runs neural networks on any Vulkan GPU.
+//
+//   pumice::Session session(pumice::load_onnx("resnet50.onnx"), {.precision =
+//   pumice::Precision::fp16}); std::vector<pumice::Array> outputs = session.run({{"input",
+//   image}});
+#pragma once
+
+#include "pumice/array.h"
+#include "pumice/compare.h"
+#include "pumice/devices.h"
+#include "pumice/dtype.h"
+#include "pumice/error.h"
+#include "pumice/files.h"
+#include "pumice/graph.h"
+#include "pumice/options.h"
+#include "pumice/port.h"
+#include "pumice/report.h"
+#include "pumice/session.h"

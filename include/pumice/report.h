@@ -1,0 +1,81 @@
+// What a Session can say about its last run.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "pumice/array.h"
+
+namespace pumice {
+
+struct TensorInfo {
+  /// As it is stored.
+  DType dtype;
+  Shape shape;
+  std::string layout;
+  std::string storage;
+};
+
+struct KernelInfo {
+  std::string name;
+  /// The model's nodes that it computes.
+  std::vector<std::string> nodes;
+  /// "coopmat", "fma", "reduce" or "map".
+  std::string variant;
+  /// How its work is shared out. For people: its form may change.
+  std::string schedule;
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+};
+
+struct Explanation {
+  /// Per run.
+  int64_t dispatches = 0;
+  int64_t barriers = 0;
+  /// Created by the Session so far.
+  int64_t pipelines = 0;
+  /// Dispatches that only change a layout.
+  int64_t relayouts = 0;
+  /// Nodes computed on the host at each run, shape arithmetic aside. pumice refuses what it cannot
+  /// run on the device, so there are none.
+  std::vector<std::string> host_nodes;
+  int64_t weight_bytes = 0;
+  /// The memory for values between kernels, and the most of them alive at once: its floor.
+  int64_t activation_bytes = 0;
+  int64_t live_bytes = 0;
+  /// In the order they run.
+  std::vector<KernelInfo> kernels;
+};
+
+/// One object, with the members' names as keys.
+std::string to_json(const Explanation& explanation);
+
+/// For people: the form of both texts may change.
+struct KernelSource {
+  std::string name;
+  /// What it computes, as fused primitives.
+  std::string definition;
+  /// The generated code.
+  std::string code;
+};
+
+/// Medians, with the inputs and outputs staying on the device.
+struct DeviceTime {
+  /// From launch until the host sees completion.
+  double resident_ms = 0;
+  /// Between the device's own timestamps.
+  double gpu_ms = 0;
+};
+
+struct KernelTime {
+  KernelInfo kernel;
+  /// The median, running alone, with the barrier before it.
+  double ms = 0;
+  /// What it must read and write.
+  double bytes = 0;
+  /// Two per multiply-add of a matrix product or convolution; otherwise zero.
+  double flops = 0;
+};
+
+}  // namespace pumice

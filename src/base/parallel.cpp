@@ -1,0 +1,35 @@
+#include "base/parallel.h"
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <thread>
+#include <vector>
+
+namespace pumice {
+
+void parallel_for(size_t count, const std::function<void(size_t)>& task) {
+  std::atomic<size_t> next = 0;
+  std::vector<std::exception_ptr> errors(count);
+  const auto work = [&] {
+    for (size_t i = next++; i < count; i = next++) {
+      try {
+        task(i);
+      } catch (...) {
+        errors[i] = std::current_exception();
+        next = count;
+      }
+    }
+  };
+  {
+    const size_t threads = count > 1 ? std::thread::hardware_concurrency() : 1;
+    std::vector<std::jthread> others;
+    while (others.size() + 1 < std::min(count, threads)) others.emplace_back(work);
+    work();
+  }
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+}
+
+}  // namespace pumice

@@ -1,0 +1,199 @@
+#include "device/vulkan/adapter.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "base/text.h"
+
+namespace pumice::device::vulkan {
+namespace {
+
+DeviceKind kind_of(VkPhysicalDeviceType type) {
+  switch (type) {
+    case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU: return DeviceKind::discrete;
+    case VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU: return DeviceKind::integrated;
+    case VK_PHYSICAL_DEVICE_TYPE_CPU: return DeviceKind::software;
+    default: return DeviceKind::other;
+  }
+}
+
+std::optional<QueueFamily> find_compute_queue(const Api& api, VkPhysicalDevice device) {
+  const auto families =
+      enumerate<VkQueueFamilyProperties>([&](uint32_t* count, VkQueueFamilyProperties* items) {
+        api.GetPhysicalDeviceQueueFamilyProperties(device, count, items);
+        return VK_SUCCESS;
+      });
+  for (uint32_t i = 0; i < families.size(); ++i) {
+    if ((families[i].queueFlags & VK_QUEUE_COMPUTE_BIT) != 0)
+      return {{i, families[i].timestampValidBits > 0}};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Adapter::Adapter(const Api& api, VkPhysicalDevice handle, QueueFamily queue)
+    : handle_(handle), queue_(queue) {
+  query(api);
+  const VkPhysicalDeviceFeatures core = features_.features;
+  // The core features that we do not use stay off, since robustBufferAccess costs time.
+  features_.features = {.shaderFloat64 = core.shaderFloat64, .shaderInt64 = core.shaderInt64};
+  address_.bufferDeviceAddressCaptureReplay = address_.bufferDeviceAddressMultiDevice = VK_FALSE;
+  matrices_.cooperativeMatrixRobustBufferAccess = VK_FALSE;
+
+  description_.kind = kind_of(properties_.properties.deviceType);
+  description_.driver = message("{} {}", driver_.driverName, driver_.driverInfo);
+  Target& target = description_.target;
+  target.name = properties_.properties.deviceName;
+  target.is_software = description_.kind == DeviceKind::software;
+  target.compute_units = compute_units();
+  target.limits = limits(api);
+  target.features = {.fp16 = float16_.shaderFloat16 != 0,
+                     .fp64 = core.shaderFloat64 != 0,
+                     .int64 = core.shaderInt64 != 0,
+                     .storage16 = storage16_.storageBuffer16BitAccess != 0,
+                     .storage8 = storage8_.storageBuffer8BitAccess != 0,
+                     .address = address_.bufferDeviceAddress != 0,
+                     .preserves_nan = float_controls_.shaderSignedZeroInfNanPreserveFloat32 != 0};
+  target.subgroup_size = subgroup_size();
+  target.matrix = find_matrix_unit(api);
+}
+
+bool Adapter::enable(const char* extension) {
+  if (offered_.contains(extension)) enabled_.push_back(extension);
+  return offered_.contains(extension);
+}
+
+/// Asks for extensions by name even where a later Vulkan has absorbed them: one path serves all.
+void Adapter::query(const Api& api) {
+  for (const auto& extension :
+       enumerate<VkExtensionProperties>([&](uint32_t*count, VkExtensionProperties*items) {
+         return api.EnumerateDeviceExtensionProperties(handle_, nullptr, count, items);
+       })) {
+    offered_.emplace(extension.extensionName);
+  }
+  link(features_, storage16_);
+  link(properties_, subgroups_);
+  link(properties_, allocations_);
+  enable("VK_KHR_portability_subset");
+  if (enable(VK_KHR_8BIT_STORAGE_EXTENSION_NAME)) link(features_, storage8_);
+  if (enable(VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME)) link(features_, float16_);
+  if (enable(VK_KHR_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME)) link(features_, address_);
+  if (enable(VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME)) link(features_, memory_model_);
+  if (enable(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME)) link(features_, matrices_);
+  if (enable(VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME)) link(properties_, float_controls_);
+  if (enable(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) {
+    link(features_, size_control_);
+    link(properties_, size_limits_);
+  }
+  if (offered_.contains(VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME)) link(properties_, driver_);
+  if (offered_.contains(VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME)) link(properties_, nvidia_);
+  if (offered_.contains(VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME)) link(properties_, amd_);
+  api.GetPhysicalDeviceFeatures2(handle_, &features_);
+  api.GetPhysicalDeviceProperties2(handle_, &properties_);
+}
+
+int64_t Adapter::compute_units() const {
+  if (const uint32_t count = std::max(nvidia_.shaderSMCount, amd_.activeComputeUnitCount))
+    return count;
+  // Vulkan itself does not say, so guess.
+  switch (description_.kind) {
+    case DeviceKind::software: return std::max(std::thread::hardware_concurrency(), 1U);
+    case DeviceKind::discrete: return 32;
+    default: return 8;
+  }
+}
+
+int64_t Adapter::subgroup_size() const {
+  constexpr VkSubgroupFeatureFlags needed =
+      VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
+  const bool can_shuffle = (subgroups_.supportedOperations & needed) == needed &&
+                           (subgroups_.supportedStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
+  if (!can_shuffle || !can_require_full_subgroups()) return 0;
+  if (!must_pin_subgroup_size()) return size_limits_.minSubgroupSize;
+  const bool can_pin = size_control_.subgroupSizeControl != 0 &&
+                       (size_limits_.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
+  return can_pin ? std::clamp(32U, size_limits_.minSubgroupSize, size_limits_.maxSubgroupSize) : 0;
+}
+
+std::optional<MatrixUnit> Adapter::find_matrix_unit(const Api& api) const {
+  const Target& target = description_.target;
+  if (matrices_.cooperativeMatrix == 0 || memory_model_.vulkanMemoryModel == 0 ||
+      !target.features.fp16 || target.subgroup_size == 0) {
+    return std::nullopt;
+  }
+  using Shape = VkCooperativeMatrixPropertiesKHR;
+  const auto shapes = enumerate<Shape>(
+      [&](uint32_t* count, Shape* items) {
+        return api.GetPhysicalDeviceCooperativeMatrixPropertiesKHR(handle_, count, items);
+      },
+      {VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR});
+  std::optional<MatrixUnit> best;
+  for (const Shape& s : shapes) {
+    const bool is_half_to_float = s.AType == VK_COMPONENT_TYPE_FLOAT16_KHR && s.BType == s.AType &&
+                                  s.CType == VK_COMPONENT_TYPE_FLOAT32_KHR &&
+                                  s.ResultType == s.CType;
+    const auto is_tileable = [](uint32_t extent) { return extent == 8 || extent == 16; };
+    const bool is_usable = is_half_to_float && s.scope == VK_SCOPE_SUBGROUP_KHR &&
+                           s.saturatingAccumulation == 0 && is_tileable(s.MSize) &&
+                           is_tileable(s.NSize) && is_tileable(s.KSize) &&
+                           std::min({s.MSize * s.NSize, s.MSize * s.KSize, s.KSize * s.NSize}) >=
+                               2 * target.subgroup_size;
+    if (is_usable &&
+        (!best || int64_t{s.MSize} * s.NSize * s.KSize > best->m * best->n * best->k)) {
+      best = {s.MSize, s.NSize, s.KSize};
+    }
+  }
+  return best;
+}
+
+Limits Adapter::limits(const Api& api) const {
+  VkPhysicalDeviceMemoryProperties memory;
+  api.GetPhysicalDeviceMemoryProperties(handle_, &memory);
+  VkDeviceSize largest_heap = 0;
+  for (const VkMemoryHeap& heap : std::span(memory.memoryHeaps, memory.memoryHeapCount)) {
+    if ((heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0)
+      largest_heap = std::max(largest_heap, heap.size);
+  }
+  const VkPhysicalDeviceLimits& given = properties_.properties.limits;
+  uint32_t threads =
+      std::min(given.maxComputeWorkGroupInvocations, given.maxComputeWorkGroupSize[0]);
+  if (must_pin_subgroup_size() && subgroup_size() > 0) {
+    threads =
+        std::min<int64_t>(threads, size_limits_.maxComputeWorkgroupSubgroups * subgroup_size());
+  }
+  return {.threads = threads,
+          .shared_bytes = given.maxComputeSharedMemorySize,
+          .grid_width = given.maxComputeWorkGroupCount[0],
+          .buffers = given.maxPerStageDescriptorStorageBuffers,
+          .buffer_bytes = given.maxStorageBufferRange,
+          .allocation_bytes =
+              static_cast<int64_t>(std::min(allocations_.maxMemoryAllocationSize, largest_heap)),
+          .memory_bytes = static_cast<int64_t>(largest_heap),
+          // A cache line at least, so that whole-line accesses stay whole.
+          .buffer_alignment =
+              std::max<int64_t>(static_cast<int64_t>(given.minStorageBufferOffsetAlignment), 128),
+          .push_constant_bytes = given.maxPushConstantsSize};
+}
+
+std::vector<std::unique_ptr<Adapter>> find_adapters(const Instance& instance) {
+  const Api& api = instance.api();
+  std::vector<std::unique_ptr<Adapter>> adapters;
+  for (VkPhysicalDevice device :
+       enumerate<VkPhysicalDevice>([&](uint32_t*count, VkPhysicalDevice*items) {
+         const VkResult result = api.EnumeratePhysicalDevices(instance.handle(), count, items);
+         // What the loader answers when drivers are installed but none has a device.
+         return result == VK_ERROR_INITIALIZATION_FAILED ? VK_ERROR_INCOMPATIBLE_DRIVER : result;
+       })) {
+    VkPhysicalDeviceProperties properties;
+    api.GetPhysicalDeviceProperties(device, &properties);
+    const auto family = find_compute_queue(api, device);
+    if (properties.apiVersion >= VK_API_VERSION_1_1 && family) {
+      adapters.push_back(std::make_unique<Adapter>(api, device, *family));
+    }
+  }
+  if (adapters.empty()) check(VK_ERROR_INCOMPATIBLE_DRIVER, "listing devices");
+  return adapters;
+}
+
+}  // namespace pumice::device::vulkan

@@ -1,0 +1,93 @@
+// What a physical device can do, and what to enable on it.
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "device/vulkan/instance.h"
+#include "device/vulkan/vulkan.h"
+
+namespace pumice::device::vulkan {
+
+struct QueueFamily {
+  uint32_t index;
+  bool has_timestamps;
+};
+
+/// Its structures point at each other, so it does not move.
+class Adapter {
+ public:
+  Adapter(const Api& api, VkPhysicalDevice handle, QueueFamily queue);
+  Adapter(const Adapter&) = delete;
+  Adapter& operator=(const Adapter&) = delete;
+  ~Adapter() = default;
+
+  VkPhysicalDevice handle() const { return handle_; }
+  uint32_t queue_family() const { return queue_.index; }
+  bool has_timestamps() const { return queue_.has_timestamps; }
+  const Description& description() const { return description_; }
+
+  /// For vkCreateDevice: every feature and extension that the description relies on.
+  const VkPhysicalDeviceFeatures2& features() const { return features_; }
+  const std::vector<const char*>& extensions() const { return enabled_; }
+
+  /// Whether a pipeline has to ask for the subgroup size of the description.
+  bool must_pin_subgroup_size() const {
+    return size_limits_.minSubgroupSize != size_limits_.maxSubgroupSize;
+  }
+  bool can_require_full_subgroups() const { return size_control_.computeFullSubgroups != 0; }
+  double nanoseconds_per_tick() const { return properties_.properties.limits.timestampPeriod; }
+
+ private:
+  /// Enables the extension if the device has it.
+  bool enable(const char* extension);
+  void query(const Api& api);
+  int64_t compute_units() const;
+  int64_t subgroup_size() const;
+  std::optional<MatrixUnit> find_matrix_unit(const Api& api) const;
+  Limits limits(const Api& api) const;
+
+  VkPhysicalDevice handle_;
+  QueueFamily queue_;
+  std::set<std::string, std::less<>> offered_;
+  std::vector<const char*> enabled_;
+  Description description_;
+
+  VkPhysicalDeviceFeatures2 features_{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
+  VkPhysicalDevice16BitStorageFeatures storage16_{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_16BIT_STORAGE_FEATURES};
+  VkPhysicalDevice8BitStorageFeatures storage8_{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_8BIT_STORAGE_FEATURES};
+  VkPhysicalDeviceShaderFloat16Int8Features float16_{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES};
+  VkPhysicalDeviceBufferDeviceAddressFeatures address_{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES};
+  VkPhysicalDeviceVulkanMemoryModelFeatures memory_model_{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_MEMORY_MODEL_FEATURES};
+  VkPhysicalDeviceSubgroupSizeControlFeatures size_control_{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES};
+  VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices_{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR};
+
+  VkPhysicalDeviceProperties2 properties_{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
+  VkPhysicalDeviceSubgroupProperties subgroups_{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES};
+  VkPhysicalDeviceMaintenance3Properties allocations_{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES};
+  VkPhysicalDeviceDriverProperties driver_{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
+  VkPhysicalDeviceFloatControlsProperties float_controls_{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES};
+  VkPhysicalDeviceSubgroupSizeControlProperties size_limits_{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES};
+  VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia_{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV};
+  VkPhysicalDeviceShaderCoreProperties2AMD amd_{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD};
+};
+
+/// The instance's devices that have Vulkan 1.1 and a compute queue.
+std::vector<std::unique_ptr<Adapter>> find_adapters(const Instance& instance);
+
+}  // namespace pumice::device::vulkan

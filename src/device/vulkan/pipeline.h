@@ -1,0 +1,22 @@
+// A kernel, compiled by the driver.
+#pragma once
+
+#include "device/device.h"
+#include "device/vulkan/context.h"
+
+namespace pumice::device::vulkan {
+
+/// Takes its arguments as addresses in push constants if the device has them and they fit, and as
+/// descriptors otherwise. Throws UnsupportedError for a kernel beyond the device's limits.
+struct VulkanPipeline final : Pipeline {
+  VulkanPipeline(const std::shared_ptr<Context>& context, const kir::Kernel& kernel,
+                 const Features& features);
+
+  uint32_t grid_x;
+  uint32_t grid_y;
+  Owned<VkDescriptorSetLayout> set_layout;  ///< Null with addresses.
+  Owned<VkPipelineLayout> layout;
+  Owned<VkPipeline> pipeline;
+};
+
+}  // namespace pumice::device::vulkan

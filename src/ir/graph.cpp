@@ -1,0 +1,175 @@
+#include "ir/graph.h"
+
+#include <algorithm>
+
+#include "base/integers.h"
+#include "base/lists.h"
+#include "ir/walk.h"
+
+namespace pumice::ir {
+
+Type Type::dense(DType dtype, Syms shape) {
+  const Layout layout = Layout::row_major(static_cast<int>(shape.size()));
+  return {dtype, std::move(shape), layout};
+}
+
+Syms Value::stored_shape() const {
+  return role == Role::intermediate ? to_syms(capacity_of(type.shape)) : type.shape;
+}
+
+int64_t Value::capacity_bytes() const {
+  const Syms padded = type.layout.padded(to_syms(capacity_of(type.shape)));
+  return checked_mul(product(padded).constant(), static_cast<int64_t>(size_of(type.dtype)));
+}
+
+Axes make_axes(const std::string& prefix, std::span<const Sym> extents) {
+  Axes axes;
+  for (const Sym& extent : extents) {
+    axes.push_back({Sym::index(prefix + std::to_string(axes.size()), extent), extent});
+  }
+  return axes;
+}
+
+Syms indices_of(const Axes& axes) {
+  return map_each(axes, [](const Axis& axis) { return axis.index; });
+}
+
+Syms extents_of(const Axes& axes) {
+  return map_each(axes, [](const Axis& axis) { return axis.extent; });
+}
+
+Scalar Reduction::identity() const {
+  if (op == ScalarOp::min) return highest(body.dtype());
+  if (op == ScalarOp::max) return lowest(body.dtype());
+  return Expr::number(op == ScalarOp::mul ? 1 : 0, body.dtype()).scalar();
+}
+
+Reduction sum_of_products(const Expr& lhs, const Expr& rhs) {
+  return {ScalarOp::add, Expr::unsimplified(ScalarOp::mul, {lhs, rhs})};
+}
+
+Exprs Node::expressions() const {
+  return concatenated(map_each(reductions, [](const Reduction& r) { return r.body; }),
+                      map_each(stores, [](const Store& store) { return store.element; }));
+}
+
+void Node::rewrite(const std::function<Expr(const Expr&)>& change) {
+  if (kind == Kind::contract) {
+    const Expr left = change(lhs());
+    reductions[0] = sum_of_products(left, change(rhs()));
+  } else {
+    for (Reduction& reduction : reductions) reduction.body = change(reduction.body);
+  }
+  for (Store& store : stores) store.element = change(store.element);
+}
+
+std::vector<ValueId> Node::inputs() const {
+  std::vector<ValueId> values;
+  for (const Expr& load : loads_in(expressions())) add_unique(values, load.value());
+  return values;
+}
+
+std::vector<ValueId> Node::outputs() const {
+  return map_each(stores, [](const Store& store) { return store.value; });
+}
+
+Syms Node::sizes() const {
+  Syms mentioned = concatenated(extents_of(axes), extents_of(inner));
+  for (const Store& store : stores) mentioned = concatenated(mentioned, store.index);
+  Syms found = variables_in(concatenated(index_exprs(mentioned), expressions()));
+  std::erase_if(found, [](const Sym& variable) { return variable.has_index(); });
+  return found;
+}
+
+bool Node::is_inner(const Store& store) const {
+  const Syms used = variables_in(index_exprs(store.index));
+  return std::ranges::any_of(inner, [&](const Axis& axis) { return contains(used, axis.index); });
+}
+
+bool Node::checks_indices() const {
+  return std::ranges::any_of(subexpressions(expressions()), [](const Expr& expr) {
+    return expr.kind() == Expr::Kind::checked_index;
+  });
+}
+
+ValueId Graph::add(Value value) {
+  values.push_back(std::move(value));
+  return static_cast<ValueId>(values.size()) - 1;
+}
+
+std::vector<int> Graph::producers() const {
+  std::vector<int> result(values.size(), -1);
+  for (int node = 0; node < std::ssize(nodes); ++node) {
+    for (const Store& store : nodes[node].stores) result[store.value] = node;
+  }
+  return result;
+}
+
+void Graph::prune_and_sort() {
+  const std::vector<int> producer = producers();
+  enum class State : uint8_t { unseen, open, placed };
+  std::vector<State> state(nodes.size(), State::unseen);
+  std::vector<Node> sorted;
+  // Depth first, with a stack of our own: a chain can be longer than the call stack allows.
+  std::vector<ValueId> stack(outputs.rbegin(), outputs.rend());
+  while (!stack.empty()) {
+    const int node = producer[stack.back()];
+    if (node >= 0 && state[node] == State::unseen) {
+      state[node] = State::open;
+      const std::vector<ValueId> needed = nodes[node].inputs();
+      stack.insert(stack.end(), needed.rbegin(), needed.rend());
+      continue;
+    }
+    stack.pop_back();
+    if (node >= 0 && state[node] == State::open) {
+      state[node] = State::placed;
+      sorted.push_back(std::move(nodes[node]));
+    }
+  }
+  nodes = std::move(sorted);
+}
+
+std::vector<bool> Graph::fixed_values() const {
+  std::vector<bool> fixed(values.size());
+  for (size_t id = 0; id < values.size(); ++id)
+    fixed[id] = values[id].role == Value::Role::constant;
+  for (const Node& node : nodes) {
+    const auto is_output = [&](ValueId id) { return values[id].role == Value::Role::output; };
+    const bool is_fixed =
+        std::ranges::all_of(node.inputs(), [&](ValueId id) { return fixed[id]; }) &&
+        std::ranges::none_of(node.outputs(), is_output) && node.sizes().empty();
+    for (const Store& store : node.stores) fixed[store.value] = is_fixed;
+  }
+  return fixed;
+}
+
+Syms reshape_index(std::span<const Sym> index, std::span<const Sym> from, std::span<const Sym> to) {
+  // Cut both shapes wherever their leading products agree: most axes then need no arithmetic.
+  Syms result;
+  size_t begin = 0;
+  for (size_t end = 1; end <= from.size(); ++end) {
+    const std::span<const Sym> group = from.subspan(begin, end - begin);
+    const std::span<const Sym> left = to.subspan(result.size());
+    size_t count = end == from.size() ? left.size() : 0;
+    while (count < left.size() && product(left.first(count)) != product(group)) ++count;
+    if (count == left.size() && end < from.size()) continue;
+    const Sym position = flatten(index.subspan(begin, group.size()), group);
+    result = concatenated(std::move(result), unflatten(position, left.first(count)));
+    begin = end;
+  }
+  result.resize(to.size());
+  for (size_t axis = 0; axis < to.size(); ++axis) result[axis] = to[axis] == 1 ? 0 : result[axis];
+  return result;
+}
+
+Shape capacity_of(std::span<const Sym> extents) {
+  return map_each(extents, [](const Sym& extent) { return extent.range().hi; });
+}
+
+Shape evaluate_shape(std::span<const Sym> extents, const Sizes& sizes) {
+  return map_each(extents, [&](const Sym& extent) { return evaluate(extent, sizes); });
+}
+
+Syms to_syms(std::span<const int64_t> shape) { return {shape.begin(), shape.end()}; }
+
+}  // namespace pumice::ir

@@ -1,0 +1,138 @@
+// The graph of primitives. Lowering makes one node per primitive; fusion merges nodes into bigger
+// ones of the same form, until each is one kernel.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/sym.h"
+#include "ir/expr.h"
+#include "ir/layout.h"
+#include "pumice/array.h"
+
+namespace pumice::ir {
+
+struct Type {
+  DType dtype = DType::f32;
+  Syms shape;
+  Layout layout;
+
+  static Type dense(DType dtype, Syms shape);
+  int rank() const { return static_cast<int>(shape.size()); }
+};
+
+struct Value {
+  enum class Role : uint8_t { input, constant, intermediate, output };
+
+  Role role = Role::intermediate;
+  Type type;
+  std::string name;
+  Array data;  ///< Of a constant.
+  /// Weights [batch, n, k], stored for one kind of contraction kernel, with zeros as padding.
+  bool is_prepacked = false;
+
+  /// The extents that its strides follow from. An intermediate is strided for the largest sizes it
+  /// can have, so that its addresses are the same for all of them. The caller's tensors are dense.
+  Syms stored_shape() const;
+  /// Bytes in memory at the largest sizes.
+  int64_t capacity_bytes() const;
+};
+
+/// One loop of a node.
+struct Axis {
+  Sym index;  ///< Its variable; the constant 0 if the extent is 1.
+  Sym extent;
+};
+using Axes = std::vector<Axis>;
+
+/// Axes named `prefix`0, `prefix`1, ...
+Axes make_axes(const std::string& prefix, std::span<const Sym> extents);
+Syms indices_of(const Axes& axes);
+Syms extents_of(const Axes& axes);
+
+/// `body` combined over a node's inner axes. It may use the results of the reductions before it.
+struct Reduction {
+  ScalarOp op;  ///< add, mul, min or max.
+  Expr body;
+
+  /// What it gives for no elements.
+  Scalar identity() const;
+};
+
+/// Writes one element per point of the node's axes, and of its inner axes too if `index` uses them.
+struct Store {
+  ValueId value;
+  Syms index;
+  Expr element;
+};
+
+struct Node {
+  enum class Kind : uint8_t {
+    map,       ///< No inner axes and no reduction.
+    reduce,    ///< A chain of reductions over the same rows.
+    contract,  ///< One sum, of a product of two operands.
+  };
+
+  Kind kind = Kind::map;
+  Axes axes;
+  Axes inner;
+  std::vector<Reduction> reductions;
+  std::vector<Store> stores;
+
+  /// The operators that it came from, as places in Graph::sources.
+  std::vector<int> sources;
+  /// The user asked that it be left out of fp16.
+  bool keeps_fp32 = false;
+  /// A contraction may round its operands to fp16.
+  bool half_operands = false;
+
+  /// The operands of a contraction.
+  const Expr& lhs() const { return reductions[0].body.args()[0]; }
+  const Expr& rhs() const { return reductions[0].body.args()[1]; }
+
+  /// The bodies of its reductions and the elements of its stores.
+  Exprs expressions() const;
+  /// Passes each of those through `change`.
+  void rewrite(const std::function<Expr(const Expr&)>& change);
+  /// The values that it loads and that it stores, each once, in order of appearance.
+  std::vector<ValueId> inputs() const;
+  std::vector<ValueId> outputs() const;
+  /// The run-time sizes that its loops and expressions mention.
+  Syms sizes() const;
+  /// Whether `store` happens at each point of the inner axes.
+  bool is_inner(const Store& store) const;
+  /// Whether it may find an index out of range.
+  bool checks_indices() const;
+};
+
+/// The body of a contraction. Unlike `lhs * rhs`, it stays a product when an operand is 1.
+Reduction sum_of_products(const Expr& lhs, const Expr& rhs);
+
+struct Graph {
+  std::vector<Value> values;
+  std::vector<Node> nodes;  ///< Producers before consumers.
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+  /// The names of the model's operators.
+  std::vector<std::string> sources;
+
+  ValueId add(Value value);
+  /// Drops the nodes that no output needs, and puts the rest in order.
+  void prune_and_sort();
+  /// For each value, the node that stores it, or -1.
+  std::vector<int> producers() const;
+  /// For each value, whether it is the same on every run at any size: a constant, or computed from
+  /// constants alone.
+  std::vector<bool> fixed_values() const;
+};
+
+/// The index in shape `to` of the element that has `index` in shape `from`, in row-major order.
+Syms reshape_index(std::span<const Sym> index, std::span<const Sym> from, std::span<const Sym> to);
+
+/// The largest value of each extent.
+Shape capacity_of(std::span<const Sym> extents);
+Shape evaluate_shape(std::span<const Sym> extents, const Sizes& sizes);
+Syms to_syms(std::span<const int64_t> shape);
+
+}  // namespace pumice::ir

@@ -1,0 +1,110 @@
+#include "ir/verify.h"
+
+#include "base/error.h"
+#include "base/lists.h"
+#include "ir/print.h"
+#include "ir/walk.h"
+
+namespace pumice::ir {
+namespace {
+
+class Verifier {
+ public:
+  explicit Verifier(const Graph& graph) : graph_(graph), is_defined_(graph.values.size()) {
+    for (size_t id = 0; id < graph.values.size(); ++id) {
+      const Value& value = graph.values[id];
+      is_defined_[id] = value.role == Value::Role::input || value.role == Value::Role::constant;
+    }
+  }
+
+  void check_graph() {
+    for (const Node& node : graph_.nodes) {
+      try {
+        check_node(node);
+      } catch (const Error&) {
+        rethrow_with_context(message("{} {}", node.kind, source_names(graph_, node)));
+      }
+    }
+    for (const ValueId id : graph_.outputs) {
+      const Value& value = graph_.values[id];
+      invariant(value.role == Value::Role::output, "%{} is not marked as an output", id);
+      invariant(is_defined_[id] || contains(value.type.shape, 0), "nothing stores output %{}", id);
+    }
+  }
+
+ private:
+  void check_node(const Node& node) {
+    check_form(node);
+    const Syms outer = indices_of(node.axes);
+    const Syms all = concatenated(outer, indices_of(node.inner));
+    for (size_t i = 0; i < node.reductions.size(); ++i) {
+      check_expr(node.reductions[i].body, all, std::span(node.reductions).first(i));
+    }
+    for (const Store& store : node.stores) {
+      const bool is_inner = node.is_inner(store);
+      invariant(!is_inner || node.kind == Node::Kind::reduce, "a store uses a contracted axis");
+      check_expr(store.element, is_inner ? all : outer, node.reductions);
+      check_access(store.value, store.index.size(), store.element.dtype());
+      for (const Sym& coordinate : store.index) check_scope(coordinate, all);
+    }
+    for (const Store& store : node.stores) {
+      invariant(!is_defined_[store.value], "%{} is defined twice", store.value);
+      is_defined_[store.value] = true;
+    }
+  }
+
+  static void check_form(const Node& node) {
+    invariant(!node.stores.empty(), "it stores nothing");
+    invariant((node.kind == Node::Kind::map) == node.reductions.empty(), "it has {} reductions",
+              node.reductions.size());
+    invariant(node.kind != Node::Kind::map || node.inner.empty(), "it has inner axes");
+    if (node.kind != Node::Kind::contract) return;
+    const Reduction& sum = node.reductions[0];
+    invariant(node.reductions.size() == 1 && sum.op == ScalarOp::add && sum.body.is(ScalarOp::mul),
+              "it is not one sum of products");
+  }
+
+  void check_expr(const Expr& root, const Syms& scope, std::span<const Reduction> results) const {
+    for (const Expr& expr : subexpressions({&root, 1})) {
+      check_scope(expr.sym(), scope);
+      if (expr.kind() == Expr::Kind::result) {
+        invariant(expr.value() < std::ssize(results), "s{} is used too early", expr.value());
+        invariant(expr.dtype() == results[expr.value()].body.dtype(), "s{} is not {}", expr.value(),
+                  expr.dtype());
+      }
+      if (expr.kind() != Expr::Kind::load) continue;
+      check_access(expr.value(), expr.args().size(), expr.dtype());
+      invariant(is_defined_[expr.value()], "%{} is loaded before it is stored", expr.value());
+      for (const Expr& index : expr.args()) {
+        invariant(index.dtype() == DType::i32, "%{} is indexed by {}", expr.value(), index.dtype());
+      }
+    }
+  }
+
+  static void check_scope(const Sym& a, const Syms& scope) {
+    for (const Sym& variable : variables_of(a)) {
+      invariant(!variable.has_index() || contains(scope, variable), "{} is not one of its axes",
+                variable);
+    }
+  }
+
+  void check_access(ValueId id, size_t rank, DType dtype) const {
+    invariant(id >= 0 && id < std::ssize(graph_.values), "there is no value %{}", id);
+    const Type& type = graph_.values[id].type;
+    require<LayoutError>(type.layout.rank() == type.rank(), "%{} has rank {} but the layout {}", id,
+                         type.rank(), type.layout);
+    invariant(rank == type.shape.size(), "%{} is {} but has {} indices", id, type, rank);
+    // Loads and stores convert between fp32 arithmetic and fp16 storage.
+    invariant(dtype == type.dtype || (dtype == DType::f32 && type.dtype == DType::f16),
+              "%{} is {} but is accessed as {}", id, type, dtype);
+  }
+
+  const Graph& graph_;
+  std::vector<bool> is_defined_;
+};
+
+}  // namespace
+
+void verify(const Graph& graph) { Verifier(graph).check_graph(); }
+
+}  // namespace pumice::ir

@@ -1,0 +1,228 @@
+// Contraction on cooperative matrices whose lanes are known. Operands go from memory straight into
+// fragments, so the loop over K has no shared memory and no barrier. The subgroups of a workgroup
+// can slice K among them, and then meet once, at the end.
+#include <deque>
+
+#include "base/integers.h"
+#include "base/lists.h"
+#include "kernels/generators.h"
+#include "kernels/lanes.h"
+#include "kernels/tiling.h"
+
+namespace pumice::kernels {
+namespace {
+
+using kir::MatrixUse;
+using kir::Value;
+using kir::Values;
+
+class FragmentKernel {
+ public:
+  FragmentKernel(const Task& task, const Contraction& contraction, const Tile& tile)
+      : tile_(tile),
+        unit_(task.target.matrix.value()),
+        lanes_(unit_),
+        size_(tile_size(Family::fragment, tile, task.target)),
+        k_(task, {contraction.tiles(size_.rows, size_.columns),
+                  tile.workers() * task.target.subgroup_size, task.target.subgroup_size}),
+        access_(k_, task, contraction, size_.rows, size_.columns),
+        worker_(digits_of(k_.subgroup(), {tile.workers_m, tile.workers_n, tile.slices})),
+        steps_(ceil_div(contraction.depth.size(), size_.depth)),
+        // Keeps the tap of a convolution a constant of each step.
+        interleaves_(contraction.depth.run_length() % size_.depth == 0),
+        lane_count_(task.target.subgroup_size),
+        results_(lanes_.layouts().c.components()),
+        run_(std::min<int64_t>(results_, 4)) {}
+
+  kir::Kernel write() {
+    const Value zero =
+        matrix(matrix_type(unit_, MatrixUse::accumulator), {k_.number(0, DType::f32)});
+    sums_.assign(tile_.units_m * tile_.units_n, zero);
+    while (std::ssize(fetched_) < std::min(tile_.ahead, steps_))
+      fetched_.push_back(fetch(std::ssize(fetched_)));
+
+    const int64_t looped = is_unrolled(tile_, steps_) ? 0 : multiply_in_a_loop();
+    if (sums_.size() <= max_prefetched_fragments || tile_.slices > 1) prefetch_epilogue();
+    for (int64_t step = looped; step < steps_; ++step) advance(step, step + tile_.ahead < steps_);
+
+    if (tile_.slices == 1) {
+      store_own_results();
+    } else {
+      sum_slices_and_store();
+    }
+    return k_.finish();
+  }
+
+ private:
+  /// Beyond this, what the epilogue loads would take the registers that the loop needs.
+  static constexpr size_t max_prefetched_fragments = 8;
+
+  Sym first_row(int64_t i) const { return (worker_[0] * tile_.units_m + i) * unit_.m; }
+  Sym first_column(int64_t j) const { return (worker_[1] * tile_.units_n + j) * unit_.n; }
+
+  /// The fragments of one step: for each half, those of A and then those of B.
+  Values fetch(const Sym& step) {
+    const Sym& slice = worker_[2];
+    const Sym depth = (interleaves_ ? step * tile_.slices + slice : slice * steps_ + step) *
+                      (Lanes::halves * unit_.k);
+    Values fragments;
+    for (int64_t half = 0; half < Lanes::halves; ++half) {
+      for (int64_t i = 0; i < tile_.units_m; ++i) {
+        fragments.push_back(fill(MatrixUse::a, lanes_.layouts().a, [&](int64_t component) {
+          const auto [m, k] = lanes_.a(k_.lane(), component, half);
+          return access_.lhs(first_row(i) + m, depth + k);
+        }));
+      }
+      for (int64_t j = 0; j < tile_.units_n; ++j) {
+        fragments.push_back(fill(MatrixUse::b, lanes_.layouts().b, [&](int64_t component) {
+          const auto [k, n] = lanes_.b(k_.lane(), component, half);
+          return access_.rhs(first_column(j) + n, depth + k);
+        }));
+      }
+    }
+    return fragments;
+  }
+
+  Value fill(MatrixUse use, const FragmentLayout& layout,
+             const std::function<Value(int64_t)>& load) {
+    Values components;
+    for (int64_t i = 0; i < layout.components(); ++i)
+      components.push_back(load(i).cast(DType::f16));
+    return matrix(matrix_type(unit_, use), components);
+  }
+
+  /// Multiplies the oldest fetched step, after asking for the one `ahead` of it.
+  void advance(const Sym& step, bool fetches) {
+    if (fetches) fetched_.push_back(fetch(step + tile_.ahead));
+    for (int64_t half = 0; half < Lanes::halves; ++half) {
+      const auto a = fetched_.front().begin() + half * (tile_.units_m + tile_.units_n);
+      const auto b = a + tile_.units_m;
+      for (int64_t i = 0; i < tile_.units_m; ++i) {
+        for (int64_t j = 0; j < tile_.units_n; ++j) {
+          Value& sum = sums_[i * tile_.units_n + j];
+          sum = mma(a[i], b[j], sum);
+        }
+      }
+    }
+    fetched_.pop_front();
+  }
+
+  /// Returns the number of steps that the loop takes.
+  int64_t multiply_in_a_loop() {
+    // Two steps at least, so that the fragments can change registers instead of being copied.
+    const int64_t unrolled = std::max<int64_t>(tile_.ahead, 2);
+    const int64_t rounds = (steps_ - tile_.ahead) / unrolled;
+    const auto carried = [&] {
+      std::vector<Value*> values =
+          map_each(sequence(0, static_cast<int>(sums_.size())), [&](int i) { return &sums_[i]; });
+      for (Values& step : fetched_) {
+        for (Value& fragment : step) values.push_back(&fragment);
+      }
+      return values;
+    };
+    k_.loop_carrying(rounds, carried, [&](const Sym& round) {
+      for (int64_t i = 0; i < unrolled; ++i) advance(round * unrolled + i, true);
+    });
+    return rounds * unrolled;
+  }
+
+  /// The results are finished in pieces: `run_` consecutive ones of each lane of one fragment.
+  int64_t pieces() const { return size_.rows * size_.columns / (lane_count_ * run_); }
+
+  /// The piece that holds a result of this subgroup's fragment (i, j).
+  Sym piece_of(int64_t i, int64_t j, int64_t result) const {
+    const Sym fragment =
+        first_row(i) / unit_.m * (size_.columns / unit_.n) + first_column(j) / unit_.n;
+    return fragment * (results_ / run_) + result / run_;
+  }
+
+  Point point_in(const Sym& piece, int64_t i) const {
+    const Syms place =
+        digits_of(piece, {results_ / run_, size_.columns / unit_.n, size_.rows / unit_.m});
+    const auto [m, n] = lanes_.c(k_.lane(), place[0] * run_ + i);
+    return access_.at(place[2] * unit_.m + m, place[1] * unit_.n + n);
+  }
+
+  /// Calls `visit(piece, values)` for each piece of this subgroup's own sums.
+  void for_own_pieces(const std::function<void(const Sym&, const Values&)>& visit) const {
+    for (int64_t f = 0; f < std::ssize(sums_); ++f) {
+      for (int64_t first = 0; first < results_; first += run_) {
+        Values values;
+        for (int64_t i = 0; i < run_; ++i)
+          values.push_back(sums_[f][lanes_.result_component(first + i)]);
+        visit(piece_of(f / tile_.units_n, f % tile_.units_n, first), values);
+      }
+    }
+  }
+
+  /// With slices, the subgroups take the pieces in turn. Calls `visit(piece, is_taken)`.
+  void for_assigned_pieces(const std::function<void(const Sym&, Value)>& visit) {
+    for (int64_t first = 0; first < pieces(); first += tile_.workers()) {
+      const Sym piece = k_.subgroup() + first;
+      visit(piece % pieces(), k_.less(piece, pieces()));
+    }
+  }
+
+  void prefetch_epilogue() {
+    const auto prefetch = [&](const Sym& piece, const auto&) {
+      for (int64_t i = 0; i < run_; ++i) k_.prefetch(point_in(piece, i));
+    };
+    if (tile_.slices == 1) return for_own_pieces(prefetch);
+    for_assigned_pieces(prefetch);
+  }
+
+  void store_own_results() {
+    std::vector<Outcome> outcomes;
+    for_own_pieces([&](const Sym& piece, const Values& values) {
+      for (int64_t i = 0; i < run_; ++i) outcomes.push_back({point_in(piece, i), {values[i]}});
+      if (std::ssize(outcomes) == tile_.units_n * results_) k_.store(std::exchange(outcomes, {}));
+    });
+  }
+
+  void sum_slices_and_store() {
+    const auto partial =
+        kir::Buffer::shared(k_, "partial", DType::f32, tile_.slices * size_.rows * size_.columns);
+    const auto place = [&](const Sym& slice, const Sym& piece) {
+      return ((slice * pieces() + piece) * lane_count_ + k_.lane()) * run_;
+    };
+    for_own_pieces([&](const Sym& piece, const Values& values) {
+      partial.store(place(worker_[2], piece), values);
+    });
+    k_.barrier();
+    for_assigned_pieces([&](const Sym& piece, Value is_taken) {
+      k_.when(is_taken, [&] {
+        std::vector<Outcome> outcomes;
+        for (int64_t i = 0; i < run_; ++i) {
+          Value sum = partial[place(0, piece) + i];
+          for (int64_t slice = 1; slice < tile_.slices; ++slice)
+            sum = sum + partial[place(slice, piece) + i];
+          outcomes.push_back({point_in(piece, i), {sum}});
+        }
+        k_.store(outcomes);
+      });
+    });
+  }
+
+  Tile tile_;
+  MatrixUnit unit_;
+  Lanes lanes_;
+  TileSize size_;
+  Writer k_;
+  TileAccess access_;
+  Syms worker_;  // this subgroup's place along M, N and K
+  int64_t steps_;
+  bool interleaves_;
+  int64_t lane_count_;
+  int64_t results_;  // per lane and fragment
+  int64_t run_;
+  Values sums_;
+  std::deque<Values> fetched_;
+};
+
+}  // namespace
+
+kir::Kernel fragment_kernel(const Task& task, const Contraction& contraction, const Tile& tile) {
+  return FragmentKernel(task, contraction, tile).write();
+}
+
+}  // namespace pumice::kernels

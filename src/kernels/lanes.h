@@ -1,0 +1,64 @@
+// Which elements of a contraction each lane of a subgroup works on.
+//
+// The driver decides which element of a fragment a lane holds. But a product does not change if K
+// is renumbered in both operands alike, or N in B and C alike. We renumber so that a lane's
+// elements are consecutive in memory: on NVIDIA, 8 along K over two fragments (one 16-byte load),
+// and 4 along N. Activations then need no special layout, and any load can fill a fragment.
+#pragma once
+
+#include <vector>
+
+#include "ir/layout.h"
+#include "kir/kernel.h"
+#include "target/matrix.h"
+
+namespace pumice::kernels {
+
+kir::Type matrix_type(const MatrixUnit& unit, kir::MatrixUse use);
+
+class Lanes {
+ public:
+  /// Fragments along K in one step of the inner loop.
+  static constexpr int64_t halves = 2;
+
+  struct Position {
+    Sym row;
+    Sym column;
+  };
+
+  /// The unit's lanes must be known.
+  explicit Lanes(const MatrixUnit& unit);
+
+  const LaneLayouts& layouts() const { return layouts_; }
+
+  /// The element that a lane supplies as a component: (m, k) of A and (k, n) of B, with k counted
+  /// from the step's start.
+  Position a(const Sym& lane, int64_t component, int64_t half) const;
+  Position b(const Sym& lane, int64_t component, int64_t half) const;
+
+  /// A lane's results, numbered so that neighbours along N are consecutive: the component that
+  /// holds one, and its (m, n).
+  int64_t result_component(int64_t result) const;
+  Position c(const Sym& lane, const Sym& result) const;
+
+  /// The layout of weights [batch, n, k] in which a B fragment is one load for each lane, and the
+  /// lanes' loads lie side by side.
+  ir::Layout weight_layout() const;
+
+ private:
+  /// For each bit of a row or a column as the driver numbers it, its weight as we do.
+  using Weights = std::vector<int64_t>;
+
+  static Position locate(const FragmentLayout& layout, const Sym& lane, const Sym& component,
+                         const Weights& rows, const Weights& columns);
+
+  MatrixUnit unit_;
+  LaneLayouts layouts_;
+  FragmentLayout results_;  // C, with its components renumbered
+  Weights m_;
+  Weights n_;
+  Weights k_;
+  int64_t half_weight_ = 1;
+};
+
+}  // namespace pumice::kernels

@@ -1,0 +1,158 @@
+#include "kernels/math.h"
+
+#include <cmath>
+#include <initializer_list>
+#include <numbers>
+
+#include "kir/buffer.h"
+
+namespace pumice::kernels {
+namespace {
+
+using kir::apply;
+using kir::Value;
+using kir::Values;
+
+Value abs(Value x) { return apply(ScalarOp::abs, {x}); }
+Value exp(Value x) { return apply(ScalarOp::exp, {x}); }
+Value floor(Value x) { return apply(ScalarOp::floor, {x}); }
+Value is_nan(Value x) { return apply(ScalarOp::is_nan, {x}); }
+Value with_sign_of(Value magnitude, Value x) { return select(x < 0, -magnitude, magnitude); }
+
+/// Coefficients from the highest power down.
+Value polynomial(Value x, std::initializer_list<double> coefficients) {
+  Value sum = x.like(*coefficients.begin());
+  for (const double c : std::span(coefficients).subspan(1)) sum = fma(sum, x, x.like(c));
+  return sum;
+}
+
+/// Abramowitz and Stegun 7.1.26, within 1.5e-7; near 0, where that is a large part, the series.
+Value erf(Value x) {
+  const Value t = x.like(1) / polynomial(abs(x), {0.3275911, 1});
+  const Value tail =
+      polynomial(t, {1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592}) * t;
+  const Value far = with_sign_of(fma(-tail, exp(-(x * x)), x.like(1)), x);
+  constexpr double slope = 2 * std::numbers::inv_sqrtpi;
+  return select(abs(x) < 0.125, x * polynomial(x * x, {slope / 10, -slope / 3, slope}), far);
+}
+
+/// From exp: some drivers' own tanh gives NaN for large arguments.
+Value tanh(Value x) {
+  const Value decay = exp(abs(x) * -2);
+  const Value far = with_sign_of((x.like(1) - decay) / (decay + 1), x);
+  return select(abs(x) < 0.125, x * polynomial(x * x, {-17.0 / 315, 2.0 / 15, -1.0 / 3, 1}), far);
+}
+
+/// Vulkan's log is undefined from 0 down, and only promises an absolute error near 1.
+Value log(Value x) {
+  const Value d = x - 1;
+  const Value near_one = d * polynomial(d, {0.2, -0.25, 1.0 / 3, -0.5, 1});
+  const Value positive = select(abs(d) < 0.03125, near_one, apply(ScalarOp::log, {x}));
+  return select(x.like(0) < x, positive, select(equal(x, 0), x.like(-INFINITY), x.like(NAN)));
+}
+
+/// Vulkan's pow is undefined for a negative base, and for a zero one.
+Value pow(Value x, Value y) {
+  const Value magnitude = exp(y * log(abs(x)));
+  const Value is_odd = !equal(floor(y * 0.5), y * 0.5);
+  const Value negative =
+      select(equal(floor(y), y), select(is_odd, -magnitude, magnitude), x.like(NAN));
+  return select(equal(y, 0) | equal(x, 1), x.like(1), select(x < 0, negative, magnitude));
+}
+
+/// Vulkan only promises 2^-11 within a half turn, so reduce to a quarter turn and use the series.
+/// `quarters` is added to the angle: 1 makes a cosine.
+Value sine(Value x, int quarters) {
+  const Value turns = apply(ScalarOp::round, {x * (2 / std::numbers::pi)});
+  // pi / 2 in parts of few bits, whose products with the number of turns are exact.
+  Value r = x;
+  for (const double part :
+       {1.5703125, 4.8351287841796875e-4, 3.13855707645416259765625e-7, 6.077100628276710381e-11}) {
+    r = fma(turns, x.like(-part), r);
+  }
+  const Value sin = r * polynomial(r * r, {1.0 / 362880, -1.0 / 5040, 1.0 / 120, -1.0 / 6, 1});
+  const Value cos = polynomial(r * r, {1.0 / 40320, -1.0 / 720, 1.0 / 24, -0.5, 1});
+  const Value quadrant = turns.cast(DType::i32) + quarters;
+  const Value magnitude = select(equal(quadrant & 1, 0), sin, cos);
+  return select(equal(quadrant & 2, 0), magnitude, -magnitude);
+}
+
+/// Passes NaN on, which the built-in functions do not.
+Value extreme(ScalarOp op, Value a, Value b) {
+  const Value takes_b = op == ScalarOp::max ? a < b : b < a;
+  const kir::Instruction& other = b.instruction();
+  const bool b_is_number =
+      other.op == kir::Op::constant && !std::isnan(Scalar::from_integer(other.immediate).real());
+  return select(b_is_number ? takes_b : takes_b | is_nan(b), b, a);
+}
+
+Value float_remainder(Value a, Value b) {
+  const Value rest = fma(-floor(abs(a) / abs(b)), abs(b), abs(a));
+  // The quotient may have been rounded across a whole number.
+  const Value exact = select(rest < 0, rest + abs(b), select(abs(b) <= rest, rest - abs(b), rest));
+  return select(abs(a) < abs(b), a, with_sign_of(exact, a));
+}
+
+/// Vulkan has the transcendental functions only in fp32.
+Value transcendental(ScalarOp op, const Values& operands) {
+  const Value x = operands.front().cast(DType::f32);
+  switch (op) {
+    case ScalarOp::pow: return pow(x, operands.back().cast(DType::f32));
+    case ScalarOp::log: return log(x);
+    case ScalarOp::sin: return sine(x, 0);
+    case ScalarOp::cos: return sine(x, 1);
+    case ScalarOp::tanh: return tanh(x);
+    case ScalarOp::erf: return erf(x);
+    default: return exp(x);
+  }
+}
+
+Value compute_float(ScalarOp op, const Values& x) {
+  if (op == ScalarOp::min || op == ScalarOp::max) return extreme(op, x[0], x[1]);
+  if (op == ScalarOp::rem) return float_remainder(x[0], x[1]);
+  const bool is_transcendental =
+      op == ScalarOp::pow || (op >= ScalarOp::exp && op <= ScalarOp::erf);
+  return is_transcendental ? transcendental(op, x).cast(x[0].dtype()) : apply(op, x);
+}
+
+/// On magnitudes, because signed division can trap or overflow.
+Value divide_integers(ScalarOp op, Value a, Value b) {
+  const DType bits = bits_of(a.dtype()) == 64 ? DType::u64 : DType::u32;
+  const Value by_zero = equal(b, 0);
+  const Value divisor = abs(select(by_zero, b.like(1), b)).cast(bits);
+  const Value magnitude = apply(op, {abs(a).cast(bits), divisor}).cast(a.dtype());
+  const Value sign = op == ScalarOp::rem ? a : apply(ScalarOp::bit_xor, {a, b});
+  return select(by_zero, a.like(0), with_sign_of(magnitude, sign));
+}
+
+Value compute_integer(ScalarOp op, DType dtype, const Values& x) {
+  if (op == ScalarOp::div || op == ScalarOp::rem) return divide_integers(op, x[0], x[1]);
+  if (op != ScalarOp::shift_left && op != ScalarOp::shift_right) return apply(op, x);
+  return select((x[1] < bits_of(dtype)) & !(x[1] < 0), apply(op, x), x[0].like(0));
+}
+
+/// `value` as the narrow type `dtype` would hold it.
+Value narrow(Value value, DType dtype) {
+  return widened(dtype) == dtype ? value : from_bits(to_bits(value, dtype), dtype);
+}
+
+}  // namespace
+
+Value compute(ScalarOp op, DType dtype, const Values& operands) {
+  if (op == ScalarOp::select || dtype == DType::boolean) return apply(op, operands);
+  if (is_float(dtype)) return compute_float(op, operands);
+  const Value result = compute_integer(op, dtype, operands);
+  return info(op).yields_bool ? result : narrow(result, dtype);
+}
+
+Value convert(Value value, DType from, DType to) {
+  kir::Builder& k = value.builder();
+  if (to == DType::boolean) return !equal(value, 0);
+  if (from == DType::boolean)
+    return select(value, k.number(1, widened(to)), k.number(0, widened(to)));
+  // A negative float wraps into a narrow unsigned type, as it does on CPUs.
+  if (is_float(from) && is_unsigned(to) && size_of(to) < 4) value = value.cast(DType::i32);
+  return narrow(value.cast(widened(to)), to);
+}
+
+}  // namespace pumice::kernels

@@ -1,0 +1,28 @@
+// Moving tiles of a contraction through shared memory: the part that the FMA kernel and the staged
+// cooperative-matrix kernel have in common.
+#pragma once
+
+#include <functional>
+
+#include "kernels/contraction.h"
+#include "kernels/tiling.h"
+
+namespace pumice::kernels {
+
+struct Staging {
+  Writer& k;
+  const TileAccess& access;
+  TileSize size;
+  int64_t threads;
+  /// Consecutive elements along K that a thread loads at once.
+  int64_t width;
+  /// The place in `shared` of an element. A's rows come first, and B's columns follow as more rows.
+  kir::Buffer shared;
+  std::function<Sym(const Sym& row, const Sym& depth)> place;
+
+  /// Calls `multiply` for each step along `depth`, with that step's operands in shared memory. It
+  /// may change `sums`. The next step's loads are in flight meanwhile.
+  void run(int64_t depth, kir::Values& sums, const std::function<void()>& multiply) const;
+};
+
+}  // namespace pumice::kernels

@@ -1,0 +1,149 @@
+#include "kernels/tiling.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/integers.h"
+#include "base/lists.h"
+#include "kernels/lanes.h"
+
+namespace pumice::kernels {
+namespace {
+
+using Pairs = std::vector<std::pair<int64_t, int64_t>>;
+
+std::vector<Tile> combine(const Pairs& units, const Pairs& workers,
+                          const std::vector<int64_t>& slices) {
+  std::vector<Tile> tiles;
+  for (const auto& [units_m, units_n] : units) {
+    for (const auto& [workers_m, workers_n] : workers) {
+      for (const int64_t count : slices) {
+        const int64_t ahead = units_m + units_n <= 4 ? 3 : units_m + units_n <= 6 ? 2 : 1;
+        tiles.push_back({units_m, units_n, workers_m, workers_n, count, ahead});
+      }
+    }
+  }
+  return tiles;
+}
+
+std::vector<Tile> all_tiles(Family family) {
+  switch (family) {
+    case Family::fragment:
+      return combine(
+          {{1, 1}, {1, 2}, {1, 3}, {1, 4}, {2, 1}, {2, 2}, {2, 3}, {2, 4}, {4, 2}, {4, 4}},
+          {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}, {4, 2}, {2, 4}},
+          {1, 2, 3, 4, 6, 8, 9, 12, 16, 18, 24});
+    case Family::staged:
+      return combine({{1, 1}, {2, 2}, {4, 2}, {4, 4}}, {{1, 1}, {2, 2}, {2, 4}}, {1});
+    default:
+      return combine({{4, 4}, {8, 4}, {8, 8}}, {{4, 4}, {8, 4}, {8, 8}, {16, 8}, {16, 16}},
+                     {1, 2, 4, 8, 16});
+  }
+}
+
+/// Registers per thread, roughly.
+int64_t registers(Family family, const Tile& tile, const Target& target) {
+  const int64_t sums = tile.units_m * tile.units_n;
+  if (family == Family::fma) return 40 + sums + 2 * (tile.units_m + tile.units_n);
+  const MatrixUnit& unit = target.matrix.value();
+  const int64_t fragment = unit.m * unit.n / target.subgroup_size;
+  return 24 + fragment * (sums + (tile.units_m + tile.units_n) * tile.ahead);
+}
+
+constexpr int64_t registers_per_unit = 65536;
+
+double cost(Family family, const Contraction& contraction, const Tile& tile, const Target& target) {
+  const TileSize size = tile_size(family, tile, target);
+  const auto real = [](int64_t value) { return static_cast<double>(value); };
+  const int64_t groups = ceil_div(contraction.tiles(size.rows, size.columns), target.compute_units);
+  const int64_t resident = std::clamp<int64_t>(
+      registers_per_unit / (registers(family, tile, target) * size.threads), 1, 32);
+  const double waves = real(ceil_div(groups, resident));
+  const double steps = real(ceil_div(contraction.depth.size(), size.depth));
+  const double depth = steps * real(size.depth);
+  const double area = real(size.rows * size.columns);
+  const double edge = real(size.rows + size.columns);
+  const double reuse = 1 / real(tile.units_m) + 1 / real(tile.units_n);
+
+  // Nanoseconds that one compute unit spends.
+  const double traffic = real(groups) * depth * edge * (family == Family::fma ? 0.06 : 0.03);
+  const double arithmetic =
+      real(groups) * depth * area *
+      (family == Family::fma ? 0.004 * (1 + 2 * reuse) : 0.0002 * (1 + 2.5 * reuse));
+  const double latency =
+      waves * (600 + steps * (family == Family::fragment ? 250 / real(tile.ahead) : 400));
+  const double exchange =
+      tile.slices == 1 ? 0 : 60 * waves + real(groups) * area * real(tile.slices) * 0.03;
+  const double launch = real(groups) * (20 + real(size.threads) * 0.15);
+  return std::max(traffic, arithmetic) + 0.3 * std::min(traffic, arithmetic) + latency + exchange +
+         launch;
+}
+
+}  // namespace
+
+TileSize tile_size(Family family, const Tile& tile, const Target& target) {
+  TileSize size = {tile.units_m * tile.workers_m, tile.units_n * tile.workers_n, 0, tile.workers(),
+                   0};
+  if (family != Family::fma) {
+    size.rows *= target.matrix.value().m;
+    size.columns *= target.matrix.value().n;
+    size.threads *= target.subgroup_size;
+  }
+  const int64_t edge = size.rows + size.columns;
+  int64_t results = tile.slices > 1 ? 4 * tile.slices * size.rows * size.columns : 0;
+  int64_t operands = 0;
+  if (family == Family::fragment) {
+    size.depth = Lanes::halves * target.matrix.value().k * tile.slices;
+  } else if (family == Family::staged) {
+    size.depth = 2 * target.matrix.value().k;
+    operands = 2 * edge * (size.depth + staged_row_padding);
+    results = 4 * tile.workers() * target.matrix.value().m * target.matrix.value().n;
+  } else {
+    size.depth = 8 * tile.slices;
+    operands = 4 * (edge + fma_row_padding) * size.depth;
+  }
+  size.shared_bytes = std::max(operands, results);
+  return size;
+}
+
+bool is_unrolled(const Tile& tile, int64_t steps) {
+  return steps * (tile.units_m + tile.units_n) <= 40 ||
+         steps < 3 * std::max<int64_t>(tile.ahead, 2);
+}
+
+std::vector<Tile> ranked_tiles(Family family, const Contraction& contraction,
+                               const Target& target) {
+  std::vector<std::pair<double, Tile>> priced;
+  for (Tile tile : all_tiles(family)) {
+    if (target.is_software) tile.ahead = 1;
+    const TileSize size = tile_size(family, tile, target);
+    const bool fits = size.threads <= target.limits.threads &&
+                      size.shared_bytes <= target.limits.shared_bytes &&
+                      size.threads * registers(family, tile, target) <= registers_per_unit;
+    // No slice may be left with nothing to do.
+    const int64_t per_slice =
+        ceil_div(contraction.depth.size(), size.depth) * size.depth / tile.slices;
+    const bool is_busy = (tile.slices - 1) * per_slice < contraction.depth.size();
+    // A software driver takes far longer to compile a large tile than it saves by running it.
+    const bool is_quick =
+        !target.is_software ||
+        (tile.slices == 1 && tile.units_m * tile.units_n <= (family == Family::fma ? 32 : 4));
+    if (fits && is_busy && (is_quick || priced.empty()))
+      priced.emplace_back(cost(family, contraction, tile, target), tile);
+    else if (fits && is_busy)
+      priced.emplace_back(1e6 * cost(family, contraction, tile, target), tile);
+  }
+  std::ranges::stable_sort(priced, {}, [](const auto& entry) { return entry.first; });
+  return map_each(priced, [](const auto& entry) { return entry.second; });
+}
+
+std::string describe(Family family, const Contraction& contraction, const Tile& tile,
+                     const Target& target) {
+  const TileSize size = tile_size(family, tile, target);
+  return message("{}{}x{}x{}x{} in tiles of {}x{}, {} slices of {}x{} workers",
+                 family == Family::staged ? "staged " : "", contraction.batch.size(),
+                 contraction.rows.size(), contraction.columns.size(), contraction.depth.size(),
+                 size.rows, size.columns, tile.slices, tile.workers_m, tile.workers_n);
+}
+
+}  // namespace pumice::kernels

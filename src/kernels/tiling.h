@@ -1,0 +1,36 @@
+// The tiles that a contraction can have on a device, and a model of their cost.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kernels/contraction.h"
+#include "kernels/generate.h"
+
+namespace pumice::kernels {
+
+/// Elements added to each row in shared memory, so that rows start in different banks.
+constexpr int64_t staged_row_padding = 8;
+constexpr int64_t fma_row_padding = 4;
+
+/// What one workgroup covers and needs.
+struct TileSize {
+  int64_t rows;
+  int64_t columns;
+  int64_t depth;  ///< In one step of the loop over K, all slices together.
+  int64_t threads;
+  int64_t shared_bytes;
+};
+
+TileSize tile_size(Family family, const Tile& tile, const Target& target);
+
+/// Whether a fragment kernel of so many steps is written out without a loop.
+bool is_unrolled(const Tile& tile, int64_t steps);
+
+/// Those that fit the device, the cheapest first.
+std::vector<Tile> ranked_tiles(Family family, const Contraction& contraction, const Target& target);
+
+std::string describe(Family family, const Contraction& contraction, const Tile& tile,
+                     const Target& target);
+
+}  // namespace pumice::kernels

@@ -1,0 +1,205 @@
+#include "kernels/writer.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/lists.h"
+#include "ir/walk.h"
+#include "kernels/math.h"
+
+namespace pumice::kernels {
+
+using ir::Expr;
+using kir::Value;
+
+/// Evaluates expressions at one point. Each takes a guard: its loads happen only where that is
+/// true.
+class Writer::Evaluator {
+ public:
+  Evaluator(Writer& k, const Point& point, const kir::Values& results)
+      : k_(k), results_(results), exists_(k.all(point.conditions)) {
+    for (const auto& [variable, value] : point.coordinates) at_.bind(variable, value);
+  }
+
+  Value exists() const { return exists_; }
+  Syms index(const Syms& index) const { return map_each(index, std::cref(at_)); }
+
+  Value evaluate(const Expr& expr, Value guard) {
+    const Fingerprint key = Fingerprint::of(expr, guard.place());
+    if (const auto found = known_.find(key); found != known_.end()) return found->second;
+    return known_[key] = evaluate_anew(expr, guard);
+  }
+
+  /// `expr` where `guard` is true, and `otherwise` elsewhere.
+  Value evaluate_or(const Expr& expr, Value guard, const Expr& otherwise) {
+    const Value value = evaluate(expr, guard);
+    if (otherwise.is_number(0) && is_zero_when_guarded(expr)) return value;
+    return select(guard, value, evaluate(otherwise, guard));
+  }
+
+ private:
+  /// A guarded load gives zero, so padding costs nothing more.
+  static bool is_zero_when_guarded(const Expr& expr) {
+    if (expr.kind() == Expr::Kind::cast) return is_zero_when_guarded(expr.args()[0]);
+    if (expr.is(ScalarOp::select)) {
+      return is_zero_when_guarded(expr.args()[1]) && is_zero_when_guarded(expr.args()[2]);
+    }
+    return expr.kind() == Expr::Kind::load || expr.is_number(0);
+  }
+
+  Value evaluate_anew(const Expr& expr, Value guard) {
+    require_supported(expr.dtype());
+    const ir::Exprs& args = expr.args();
+    switch (expr.kind()) {
+      case Expr::Kind::literal: return k_.constant(expr.scalar(), widened(expr.dtype()));
+      case Expr::Kind::index: return k_.value(at_(expr.sym()));
+      case Expr::Kind::nonnegative: return k_.nonnegative(at_(expr.sym()));
+      case Expr::Kind::result: return results_.at(expr.value());
+      case Expr::Kind::load: return load(expr, guard);
+      case Expr::Kind::cast:
+        return convert(evaluate(args[0], guard), args[0].dtype(), expr.dtype());
+      case Expr::Kind::checked_index: return checked_index(expr, guard);
+      case Expr::Kind::apply: break;
+    }
+    if (expr.is(ScalarOp::select) && args[0].is_positional()) {
+      const Value condition = evaluate(args[0], guard);
+      if (args[2].is_number(0)) return evaluate_or(args[1], guard & condition, args[2]);
+      const Value yes = evaluate(args[1], guard & condition);
+      return select(condition, yes, evaluate(args[2], guard & !condition));
+    }
+    const auto operands = map_each(args, [&](const Expr& arg) { return evaluate(arg, guard); });
+    return compute(expr.op(), args.back().dtype(), operands);
+  }
+
+  void require_supported(DType dtype) const {
+    const Features& features = k_.task_.target.features;
+    require<UnsupportedError>(
+        size_of(dtype) < 8 || (is_float(dtype) ? features.fp64 : features.int64),
+        "{} has no {} arithmetic", k_.task_.target.name, dtype);
+  }
+
+  Value load(const Expr& expr, Value guard) {
+    const Syms extents = k_.task_.graph.values[expr.value()].stored_shape();
+    Syms index;
+    for (const Expr& coordinate : expr.args()) {
+      index.push_back(coordinate.kind() == Expr::Kind::index
+                          ? at_(coordinate.sym())
+                          : k_.index(evaluate(coordinate, guard), extents[index.size()]));
+    }
+    return k_.buffer(expr.value()).load(k_.offset(expr.value(), index), guard);
+  }
+
+  Value checked_index(const Expr& expr, Value guard) {
+    const Value given = evaluate(expr.args()[0], guard);
+    const Value extent = k_.value(expr.sym()).cast(given.dtype());
+    const Value index = select(given < 0, given + extent, given);
+    const Value is_valid = (index.like(0) <= index) & (index < extent);
+    k_.note_fault(guard & !is_valid);
+    return select(is_valid, index, index.like(0)).cast(DType::i32);
+  }
+
+  Writer& k_;
+  const kir::Values& results_;
+  Value exists_;
+  Substitution at_;
+  FingerprintMap<Value> known_;
+};
+
+kir::Dialect dialect_of(const Target& target) {
+  const Features& features = target.features;
+  return {features.fp16, features.storage16, features.storage8, target.limits.grid_width};
+}
+
+bool reads_sizes(const ir::Graph& graph, const ir::Node& node) {
+  return !node.sizes().empty() ||
+         std::ranges::any_of(concatenated(node.inputs(), node.outputs()), [&](ir::ValueId id) {
+           return !std::ranges::all_of(graph.values[id].stored_shape(), &Sym::is_constant);
+         });
+}
+
+Writer::Writer(const Task& task, kir::Launch launch)
+    : Builder(launch, dialect_of(task.target)), task_(task) {
+  const auto dtype = [&](ir::ValueId id) { return task.graph.values[id].type.dtype; };
+  for (const ir::ValueId id : task.node.inputs()) {
+    buffers_.emplace(id, kir::Buffer::input(*this, message("in{}", buffers_.size()), dtype(id)));
+  }
+  for (const ir::ValueId id : task.node.outputs()) {
+    buffers_.emplace(id, kir::Buffer::output(*this, message("out{}", buffers_.size()), dtype(id)));
+  }
+  if (reads_sizes(task.graph, task.node)) {
+    const auto sizes = kir::Buffer::input(*this, "sizes", DType::i32);
+    for (int64_t i = 0; i < std::ssize(task.sizes); ++i) define(task.sizes[i], sizes[i]);
+  }
+  if (task.node.checks_indices()) {
+    status_ = kir::Buffer::output(*this, "status", DType::u32);
+    faulted_.emplace(boolean(false));
+  }
+}
+
+void Writer::note_fault(Value happened) { faulted_.value().set(faulted_.value().get() | happened); }
+
+kir::Kernel Writer::finish() {
+  if (status_ && faulted_) {
+    const Value one = number(1, DType::u32);
+    when(faulted_->get(), [&] { status_->atomic_or(0, one); });
+  }
+  return Builder::finish();
+}
+
+Value Writer::all(std::span<const Sym> conditions) {
+  Value holds = boolean(true);
+  for (const Sym& condition : conditions) holds = holds & nonnegative(condition);
+  return holds;
+}
+
+Sym Writer::offset(ir::ValueId id, std::span<const Sym> index) const {
+  const ir::Value& value = task_.graph.values[id];
+  return value.type.layout.offset(index, value.stored_shape());
+}
+
+Value Writer::evaluate(const Expr& expr, const Point& point, const kir::Values& results) {
+  Evaluator evaluator(*this, point, results);
+  return evaluator.evaluate(expr, evaluator.exists());
+}
+
+Value Writer::evaluate_or(const Expr& expr, const Point& point, Scalar otherwise,
+                          const kir::Values& results) {
+  Evaluator evaluator(*this, point, results);
+  return evaluator.evaluate_or(expr, evaluator.exists(), Expr::literal(otherwise, expr.dtype()));
+}
+
+void Writer::store(std::span<const Outcome> outcomes, bool inner) {
+  std::vector<ir::Store> stores = task_.node.stores;
+  std::erase_if(stores,
+                [&](const ir::Store& store) { return task_.node.is_inner(store) != inner; });
+  // Every load comes before any store, so that they are all in flight together.
+  std::vector<std::vector<kir::Element>> elements(stores.size());
+  for (const auto& [point, results] : outcomes) {
+    Evaluator at(*this, point, results);
+    for (size_t i = 0; i < stores.size(); ++i) {
+      const auto& [id, index, element] = stores[i];
+      elements[i].push_back(
+          {offset(id, at.index(index)), at.evaluate(element, at.exists()), at.exists()});
+    }
+  }
+  for (size_t i = 0; i < stores.size(); ++i) buffer(stores[i].value).store(elements[i]);
+}
+
+void Writer::prefetch(const Point& point) {
+  const kir::Values no_results;
+  Evaluator at(*this, point, no_results);
+  // Below a select, a load may need another guard.
+  const std::function<void(const Expr&)> visit =
+      [&, seen = FingerprintMap<bool>()](const Expr& expr) mutable {
+        if (std::exchange(seen[expr.fingerprint()], true)) return;
+        if (expr.is(ScalarOp::select) && expr.args()[0].is_positional()) return;
+        if (expr.kind() != Expr::Kind::load) {
+          std::ranges::for_each(expr.args(), std::cref(visit));
+        } else if (ir::index_syms(expr.args())) {
+          at.evaluate(expr, at.exists());
+        }
+      };
+  for (const ir::Store& store : task_.node.stores) visit(store.element);
+}
+
+}  // namespace pumice::kernels

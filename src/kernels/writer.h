@@ -1,0 +1,78 @@
+// What every generator writes its kernel with. A generator decides which thread visits which point;
+// the writer evaluates the node's expressions there and stores its results. Fusion, layouts,
+// precision and run-time sizes all happen in here, so no generator knows of them.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ir/graph.h"
+#include "kernels/traversal.h"
+#include "kir/buffer.h"
+#include "target/target.h"
+
+namespace pumice::kernels {
+
+/// A node to write a kernel for.
+struct Task {
+  const ir::Graph& graph;
+  const ir::Node& node;
+  const Target& target;
+  /// The variables whose values the `sizes` argument holds, as int32.
+  std::span<const Sym> sizes;
+};
+
+/// A point, and the results of the node's reductions there.
+struct Outcome {
+  Point point;
+  kir::Values results;
+};
+
+kir::Dialect dialect_of(const Target& target);
+
+/// Whether the node's kernel takes the `sizes` argument.
+bool reads_sizes(const ir::Graph& graph, const ir::Node& node);
+
+/// The kernel's arguments are the node's inputs, its outputs, then `sizes` if it reads_sizes, then
+/// `status` if it checks_indices: a word that it sets when one is out of range.
+class Writer : public kir::Builder {
+ public:
+  Writer(const Task& task, kir::Launch launch);
+
+  kir::Kernel finish();
+
+  /// Whether all of `conditions` are nonnegative.
+  kir::Value all(std::span<const Sym> conditions);
+
+  /// `expr` at `point`. Where that does not exist, memory is safe and the result is anything.
+  kir::Value evaluate(const ir::Expr& expr, const Point& point, const kir::Values& results = {});
+  /// The same, with `otherwise` where the point does not exist.
+  kir::Value evaluate_or(const ir::Expr& expr, const Point& point, Scalar otherwise,
+                         const kir::Values& results = {});
+
+  /// Does the node's stores at each of `outcomes` that exists: those that happen at each point of
+  /// the inner axes, or the others. Give neighbours together, so that they can share an access.
+  void store(std::span<const Outcome> outcomes, bool inner = false);
+  /// Starts the loads that `store` will need at `point`, so that their latency can pass meanwhile.
+  void prefetch(const Point& point);
+
+  const kir::Buffer& buffer(ir::ValueId id) const { return buffers_.at(id); }
+  /// The place in its buffer of an element of a value.
+  Sym offset(ir::ValueId id, std::span<const Sym> index) const;
+
+ private:
+  class Evaluator;
+
+  /// Faults are gathered and reported once, at the end, so that no branch comes between loads.
+  void note_fault(kir::Value happened);
+
+  const Task& task_;
+  std::map<ir::ValueId, kir::Buffer> buffers_;
+  std::optional<kir::Buffer> status_;
+  std::optional<kir::Variable> faulted_;
+};
+
+}  // namespace pumice::kernels

@@ -1,0 +1,37 @@
+#include "kir/kernel.h"
+
+namespace pumice::kir {
+
+std::vector<int> Kernel::arguments() const {
+  std::vector<int> places;
+  for (int i = 0; i < std::ssize(memories); ++i) {
+    if (memories[i].kind != Memory::Kind::shared) places.push_back(i);
+  }
+  return places;
+}
+
+int64_t Kernel::shared_bytes() const {
+  int64_t total = 0;
+  for (const Memory& memory : memories) total += memory.bytes;
+  return total;
+}
+
+void Kernel::remove_dead_code() {
+  std::vector<bool> is_live(code.size());
+  for (size_t i = code.size(); i-- > 0;) {
+    if (!is_live[i] && !has_effect(code[i].op)) continue;
+    is_live[i] = true;
+    for (const int operand : code[i].operands) is_live[operand] = true;
+  }
+  std::vector<int> new_place(code.size());
+  std::vector<Instruction> kept;
+  for (size_t i = 0; i < code.size(); ++i) {
+    if (!is_live[i]) continue;
+    for (int& operand : code[i].operands) operand = new_place[operand];
+    new_place[i] = static_cast<int>(kept.size());
+    kept.push_back(std::move(code[i]));
+  }
+  code = std::move(kept);
+}
+
+}  // namespace pumice::kir

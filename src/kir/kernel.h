@@ -1,0 +1,102 @@
+// A kernel in the kernel language: a list of instructions in SSA form, with structured control
+// flow. kir::Builder writes one; the printers turn it into SPIR-V or text.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/fingerprint.h"
+#include "base/scalar.h"
+#include "base/scalar_op.h"
+
+namespace pumice::kir {
+
+enum class MatrixUse : uint8_t { none, a, b, accumulator };
+
+/// A scalar, a vector of `columns` scalars, or a cooperative matrix.
+struct Type {
+  DType dtype = DType::u32;
+  int columns = 1;
+  int rows = 1;
+  MatrixUse use = MatrixUse::none;
+
+  bool is_matrix() const { return use != MatrixUse::none; }
+  Fingerprint fingerprint() const { return Fingerprint::of(dtype, columns, rows, use); }
+  bool operator==(const Type&) const = default;
+};
+
+enum class Builtin : uint8_t { thread, group_x, group_y, subgroup, lane };
+
+/// `immediate` is called #.
+enum class Op : uint8_t {
+  // These depend on their operands alone.
+  constant,       ///< The bits # of a Scalar.
+  builtin,        ///< Builtin #.
+  apply,          ///< ScalarOp #, as the hardware does it: see kernels/math.h for the corner cases.
+  fma,            ///< a * b + c.
+  cast,           ///< Between number types.
+  bitcast,        ///< Between types of one size.
+  construct,      ///< A vector, or a lane's share of a matrix; a matrix may take one value for all.
+  extract,        ///< Component #.
+  pack_halves,    ///< Two floats as the fp16 halves of a word.
+  unpack_halves,  ///< The inverse.
+  matrix_mul_add,
+  // Memory is indexed in units of the accessed type: by the first operand plus #.
+  load,
+  matrix_load,  ///< From shared memory, in 16-byte units, with a row pitch of #.
+  shuffle_xor,  ///< The operand of the lane whose number differs by the bits #.
+  variable,
+  read,
+  // These have effects.
+  write,
+  store,
+  matrix_store,
+  atomic_and,
+  atomic_or,
+  barrier,
+  when,  ///< Runs up to the matching `end` if the operand is true.
+  loop,  ///< Runs up to the matching `end` for each count below the operand; yields the count.
+  end,
+  exit_if,
+};
+
+constexpr bool has_effect(Op op) { return op >= Op::write; }
+
+struct Instruction {
+  Op op;
+  Type type;
+  std::vector<int> operands;  ///< Places of earlier instructions.
+  int64_t immediate = 0;
+  int memory = -1;  ///< Place in Kernel::memories.
+};
+
+struct Memory {
+  enum class Kind : uint8_t { input, output, shared };
+
+  Kind kind;
+  std::string name;
+  int64_t bytes = 0;  ///< Of shared memory: a multiple of 16.
+};
+
+struct Kernel {
+  int64_t threads = 1;
+  /// The size of the full subgroups that it relies on, or 0.
+  int64_t subgroup_size = 0;
+  int64_t grid_x = 1;
+  int64_t grid_y = 1;
+  /// Its inputs and outputs are its arguments, in this order.
+  std::vector<Memory> memories;
+  std::vector<Instruction> code;
+
+  /// The places in `memories` of the arguments.
+  std::vector<int> arguments() const;
+  int64_t shared_bytes() const;
+  /// Removes the instructions that no effect depends on.
+  void remove_dead_code();
+};
+
+/// The kernel as C-like text.
+std::string to_string(const Kernel& kernel);
+
+}  // namespace pumice::kir

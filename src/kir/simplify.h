@@ -1,0 +1,16 @@
+// Local identities. Drivers know most of them too; we need them first, to see that a guard is
+// always true, or that fp16 words can go from a load to a fragment untouched.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "kir/builder.h"
+
+namespace pumice::kir {
+
+/// Something cheaper that equals `instruction`. `at` gives the value at a place.
+std::optional<Value> simplify(const Instruction& instruction, Builder& builder,
+                              const std::function<Value(int)>& at);
+
+}  // namespace pumice::kir

@@ -1,0 +1,126 @@
+#include "kir/spirv_memory.h"
+
+#include <algorithm>
+
+#include "kir/spirv_types.h"
+
+namespace pumice::kir {
+namespace {
+
+using spv::Decoration;
+using spv::StorageClass;
+using enum spv::Op;
+using enum SpirvModule::Section;
+
+int bytes_of(const Type& type) { return static_cast<int>(size_of(type.dtype)) * type.columns; }
+
+}  // namespace
+
+uint32_t SpirvMemory::argument_number(int memory) const {
+  const std::vector<int> arguments = kernel_.arguments();
+  return std::ranges::find(arguments, memory) - arguments.begin();
+}
+
+Id SpirvMemory::block_type(const Type& element, bool is_read_only) {
+  const Id element_type = spirv_type(module_, element);
+  Id& block = blocks_[{element_type, is_read_only}];
+  if (block != Id::none) return block;
+  const Id array = module_.distinct_type(OpTypeRuntimeArray, {element_type});
+  module_.decorate(array, Decoration::ArrayStride, {bytes_of(element)});
+  block = module_.distinct_type(OpTypeStruct, {array});
+  module_.decorate(block, Decoration::Block);
+  module_.decorate_member(block, 0, Decoration::Offset, {0});
+  if (is_read_only) module_.decorate_member(block, 0, Decoration::NonWritable);
+  return block;
+}
+
+Id SpirvMemory::shared_pointer(int memory, const Type& type, Id index) {
+  const Id word = spirv_type(module_, {DType::u32});
+  Id& variable = variables_[{memory, Id::none}];
+  if (variable == Id::none) {
+    const Id length = spirv_word(module_, kernel_.memories[memory].bytes / 16);
+    const Id array = module_.type(OpTypeArray, {spirv_type(module_, {DType::u32, 4}), length});
+    variable =
+        module_.value(globals, OpVariable, spirv_pointer(module_, StorageClass::Workgroup, array),
+                      {StorageClass::Workgroup});
+  }
+  Words chain = {variable, index};
+  if (type.columns == 1) {
+    chain = {variable,
+             module_.value(body, OpShiftRightLogical, word, {index, spirv_word(module_, 2)}),
+             module_.value(body, OpBitwiseAnd, word, {index, spirv_word(module_, 3)})};
+  }
+  return module_.value(body, OpAccessChain,
+                       spirv_pointer(module_, StorageClass::Workgroup, spirv_type(module_, type)),
+                       chain);
+}
+
+/// One variable for each type that a buffer is accessed as, all on its binding.
+Id SpirvMemory::descriptor(int memory, const Type& type) {
+  const Id block = block_type(type, kernel_.memories[memory].kind == Memory::Kind::input);
+  Id& variable = variables_[{memory, block}];
+  if (variable != Id::none) return variable;
+  variable =
+      module_.value(globals, OpVariable, spirv_pointer(module_, StorageClass::StorageBuffer, block),
+                    {StorageClass::StorageBuffer});
+  module_.decorate(variable, Decoration::DescriptorSet, {0});
+  module_.decorate(variable, Decoration::Binding, {argument_number(memory)});
+  return variable;
+}
+
+Id SpirvMemory::address(int memory) {
+  const Id u64 = spirv_type(module_, {DType::u64});
+  if (push_constants_ == Id::none) {
+    const size_t count = kernel_.arguments().size();
+    const Id block = module_.distinct_type(OpTypeStruct, Words(count, u64));
+    module_.decorate(block, Decoration::Block);
+    for (uint32_t i = 0; i < count; ++i)
+      module_.decorate_member(block, i, Decoration::Offset, {8 * i});
+    push_constants_ = module_.value(globals, OpVariable,
+                                    spirv_pointer(module_, StorageClass::PushConstant, block),
+                                    {StorageClass::PushConstant});
+  }
+  const Id member =
+      module_.value(body, OpAccessChain, spirv_pointer(module_, StorageClass::PushConstant, u64),
+                    {push_constants_, spirv_word(module_, argument_number(memory))});
+  return module_.value(body, OpLoad, u64, {member});
+}
+
+Id SpirvMemory::pointer(int memory, const Type& type, Id index, int64_t offset) {
+  const Memory::Kind kind = kernel_.memories[memory].kind;
+  const Id element = spirv_type(module_, type);
+  const Id zero = spirv_word(module_, 0);
+  if (kind != Memory::Kind::shared && by_address_) {
+    constexpr StorageClass storage = StorageClass::PhysicalStorageBuffer;
+    const Id u64 = spirv_type(module_, {DType::u64});
+    const Id stride = spirv_constant(module_, Scalar::from_integer(bytes_of(type)), DType::u64);
+    const Id wide = module_.value(body, OpSConvert, u64, {index});
+    const Id distance = module_.value(body, OpIMul, u64, {wide, stride});
+    const Id start = module_.value(body, OpIAdd, u64, {address(memory), distance});
+    const Id block = spirv_pointer(module_, storage, block_type(type, kind == Memory::Kind::input));
+    return module_.value(
+        body, OpAccessChain, spirv_pointer(module_, storage, element),
+        {module_.value(body, OpConvertUToPtr, block, {start}), zero, spirv_word(module_, offset)});
+  }
+  if (offset != 0) {
+    index = module_.value(body, OpIAdd, spirv_type(module_, {DType::u32}),
+                          {index, spirv_word(module_, offset)});
+  }
+  if (kind == Memory::Kind::shared) return shared_pointer(memory, type, index);
+  return module_.value(body, OpAccessChain,
+                       spirv_pointer(module_, StorageClass::StorageBuffer, element),
+                       {descriptor(memory, type), zero, index});
+}
+
+Words SpirvMemory::access_operands(int memory, const Type& type, bool writes) {
+  using Access = spv::MemoryAccessMask;
+  if (kernel_.memories[memory].kind != Memory::Kind::shared) {
+    return by_address_ ? Words{Access::Aligned, bytes_of(type)} : Words{};
+  }
+  if (!vulkan_model_) return {};
+  return {Access::NonPrivatePointer |
+              (writes ? Access::MakePointerAvailable : Access::MakePointerVisible),
+          spirv_word(module_, spv::Scope::Workgroup)};
+}
+
+}  // namespace pumice::kir

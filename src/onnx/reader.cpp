@@ -1,0 +1,217 @@
+// The field numbers are those of onnx.proto.
+#include "onnx/reader.h"
+
+#include <cstring>
+
+#include "base/error.h"
+#include "base/lists.h"
+#include "onnx/tensor.h"
+#include "onnx/upgrade.h"
+#include "onnx/wire.h"
+#include "onnx/wiring.h"
+
+namespace pumice::onnx {
+namespace {
+
+/// Of graphs inside control flow. Real models stay under 5.
+constexpr int max_nesting = 32;
+
+std::vector<double> to_reals(const std::vector<std::byte>& bytes) {
+  std::vector<double> reals(bytes.size() / sizeof(float));
+  for (size_t i = 0; i < reals.size(); ++i) {
+    float value = 0;
+    std::memcpy(&value, &bytes[i * sizeof(float)], sizeof(float));
+    reals[i] = value;
+  }
+  return reals;
+}
+
+std::string domain_of(const Field& field) { return field.text() == "ai.onnx" ? "" : field.text(); }
+
+Dimension read_dimension(Bytes bytes) {
+  Dimension dimension;
+  for (Message message(bytes); const auto field = message.next();) {
+    // Some exporters write -1 for an unknown size.
+    if (field->number() == 1 && field->integer() >= 0) dimension.size = field->integer();
+    if (field->number() == 2) dimension.name = field->text();
+  }
+  return dimension;
+}
+
+void read_tensor_type(Bytes bytes, Port& port) {
+  for (Message message(bytes); const auto field = message.next();) {
+    if (field->number() == 1 && field->integer() != 0) {
+      port.dtype = ops::dtype_from_onnx(field->integer());
+    }
+    if (field->number() != 2) continue;
+    auto& shape = port.shape.emplace();
+    for (Message axes(field->bytes()); const auto axis = axes.next();) {
+      if (axis->number() == 1) shape.push_back(read_dimension(axis->bytes()));
+    }
+  }
+}
+
+/// Only a graph inside another may leave a port without a tensor type.
+Port read_port(Bytes bytes, bool is_nested) {
+  Port port;
+  Bytes type;
+  for (Message message(bytes); const auto field = message.next();) {
+    if (field->number() == 1) port.name = field->text();
+    if (field->number() == 2) type = field->bytes();
+  }
+  try {
+    for (Message message(type); const auto field = message.next();) {
+      constexpr int tensor = 1;
+      constexpr int denotation = 6;
+      if (field->number() == tensor) read_tensor_type(field->bytes(), port);
+      require<UnsupportedError>(
+          is_nested || field->number() == tensor || field->number() == denotation,
+          "only tensors are supported as inputs and outputs");
+    }
+  } catch (const Error&) {
+    rethrow_with_context("'" + port.name + "'");
+  }
+  return port;
+}
+
+class GraphReader {
+ public:
+  GraphReader(TensorReader tensors, int64_t opset) : tensors_(std::move(tensors)), opset_(opset) {}
+
+  ops::Model read_graph(Bytes bytes, int depth) {
+    require(depth <= max_nesting, "graphs are nested more than {} deep", max_nesting);
+    ops::Model model;
+    for (Message message(bytes); const auto field = message.next();) {
+      switch (field->number()) {
+        case 1: model.operations.push_back(read_node(field->bytes(), depth)); break;
+        case 5: add_initializer(model, tensors_.read(field->bytes())); break;
+        case 11: model.inputs.push_back(read_port(field->bytes(), depth > 0)); break;
+        case 12: model.outputs.push_back(read_port(field->bytes(), depth > 0)); break;
+        case 15: fail<UnsupportedError>("sparse initializers are not supported");
+        default: break;
+      }
+    }
+    // Old files list their weights among the inputs.
+    std::erase_if(model.inputs, [&](const Port& p) { return model.initializers.contains(p.name); });
+    upgrade(model, opset_);
+    return model;
+  }
+
+ private:
+  static void add_initializer(ops::Model& model, const NamedArray& tensor) {
+    require(model.initializers.emplace(tensor.name, tensor.array).second,
+            "the initializer '{}' is defined more than once", tensor.name);
+  }
+
+  ops::Operation read_node(Bytes bytes, int depth) {
+    ops::Operation node;
+    for (Message message(bytes); const auto field = message.next();) {
+      switch (field->number()) {
+        case 1: node.inputs.push_back(field->text()); break;
+        case 2: node.outputs.push_back(field->text()); break;
+        case 3: node.name = field->text(); break;
+        case 4: node.type = field->text(); break;
+        case 5: read_attribute(field->bytes(), depth, node); break;
+        case 7: node.domain = domain_of(*field); break;
+        default: break;
+      }
+    }
+    require(!node.outputs.empty(), "node '{}' ({}) has no outputs", node.name, node.type);
+    if (node.name.empty()) node.name = node.type + ":" + node.outputs[0];
+    return node;
+  }
+
+  void read_attribute(Bytes bytes, int depth, ops::Operation& node) {
+    std::string name;
+    int64_t type = 0;
+    std::vector<int64_t> integers;
+    std::vector<std::byte> floats;
+    std::vector<std::string> strings;
+    Bytes nested;
+    for (Message message(bytes); const auto field = message.next();) {
+      switch (field->number()) {
+        case 1: name = field->text(); break;
+        case 2:
+        case 7: field->append_fixed(sizeof(float), floats); break;
+        case 3:
+        case 8: field->append_integers(integers); break;
+        case 4:
+        case 9: strings.push_back(field->text()); break;
+        case 5:
+        case 6: nested = field->bytes(); break;
+        case 20: type = field->integer(); break;
+        default: break;
+      }
+    }
+    // A writer may leave out a value that is zero or empty.
+    switch (type) {
+      case 1: node.attributes[name] = floats.empty() ? 0.0 : to_reals(floats).back(); break;
+      case 2: node.attributes[name] = integers.empty() ? 0 : integers.back(); break;
+      case 3: node.attributes[name] = strings.empty() ? "" : strings.back(); break;
+      case 4: node.attributes[name] = tensors_.read(nested).array; break;
+      case 5:
+        node.attributes[name] = std::make_shared<const ops::Model>(read_graph(nested, depth + 1));
+        break;
+      case 6: node.attributes[name] = to_reals(floats); break;
+      case 7: node.attributes[name] = integers; break;
+      case 8: node.attributes[name] = strings; break;
+      default: require(type != 0, "the attribute '{}' has no type", name);
+    }
+  }
+
+  TensorReader tensors_;
+  int64_t opset_;
+};
+
+/// Recognises what is commonly saved under a model's name by mistake.
+void refuse_other_formats(Bytes bytes) {
+  require(!bytes.empty(), "the file is empty");
+  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  const auto refuse_if = [](bool matches, std::string_view what) {
+    require(!matches, "not an ONNX file: it is {}", what);
+  };
+  refuse_if(text.starts_with("version https://git-lfs"), "a Git LFS pointer (try `git lfs pull`)");
+  refuse_if(text.starts_with("<"), "a web page or other HTML");
+  refuse_if(text.starts_with("PK\3\4"), "a zip archive, such as a PyTorch checkpoint");
+  refuse_if(text.starts_with("GGUF"), "a GGUF file");
+  refuse_if(text.starts_with("\x93NUMPY"), "a NumPy array");
+  refuse_if(text.size() > 8 && text.substr(4).starts_with(std::string_view("\0\0\0\0{", 5)),
+            "a safetensors file, which holds weights but no graph");
+}
+
+std::optional<int64_t> default_opset(Bytes bytes) {
+  std::string domain;
+  int64_t version = 0;
+  for (Message message(bytes); const auto field = message.next();) {
+    if (field->number() == 1) domain = domain_of(*field);
+    if (field->number() == 2) version = field->integer();
+  }
+  return domain.empty() ? std::optional(version) : std::nullopt;
+}
+
+}  // namespace
+
+ops::Model read_model(const SharedBytes& file, const std::optional<std::filesystem::path>& folder) {
+  refuse_other_formats(file.bytes);
+  std::optional<Bytes> graph;
+  std::optional<int64_t> opset;
+  bool has_imports = false;
+  for (Message message(file.bytes); const auto field = message.next();) {
+    if (field->number() == 7) graph = field->bytes();
+    if (field->number() == 8 && !opset) opset = default_opset(field->bytes());
+    has_imports |= field->number() == 8;
+  }
+  require(graph.has_value(), "not an ONNX file: it has no graph");
+  require(has_imports, "not a valid ONNX file: it names no opset, so it may be truncated");
+
+  GraphReader reader(TensorReader(file.owner, folder), opset.value_or(newest_opset));
+  ops::Model model = reader.read_graph(graph.value(), 0);
+  require(!model.outputs.empty(), "the model has no outputs");
+  for (const Port& input : model.inputs) {
+    require(input.dtype.has_value(), "input '{}' has no element type", input.name);
+  }
+  check_and_sort(model);
+  return model;
+}
+
+}  // namespace pumice::onnx

@@ -1,0 +1,257 @@
+#include "ops/builder.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/integers.h"
+#include "base/lists.h"
+#include "ir/walk.h"
+#include "ops/symbolic.h"
+#include "reference/evaluate.h"
+
+namespace pumice::ops {
+namespace {
+
+using Role = ir::Value::Role;
+
+/// Larger constant expressions are left to the device, which computes them once, at load.
+constexpr int64_t max_folded_points = 4096;
+/// A shape is a few numbers. Computing more than this to find one would be running the model on
+/// the host.
+constexpr int64_t max_host_points = int64_t{1} << 20;
+constexpr int max_rank = 16;
+
+int64_t count_points(const ir::Node& node) {
+  return element_count(ir::capacity_of(extents_of(concatenated(node.axes, node.inner))));
+}
+
+Array copy_of(const Array& array) {
+  Array copy(array.dtype(), array.shape());
+  std::copy_n(array.data(), array.nbytes(), copy.mutable_data());
+  return copy;
+}
+
+/// Such as a scalar, or a filled tensor. Its loads become a literal.
+bool is_uniform(const Array& array) {
+  const size_t width = size_of(array.dtype());
+  return array.size() > 0 && array.size() <= max_folded_points &&
+         std::memcmp(array.data(), array.data() + width, array.nbytes() - width) == 0;
+}
+
+}  // namespace
+
+int normalize_axis(int64_t axis, int rank) {
+  require(axis >= -rank && axis < rank, "axis {} is out of range for rank {}", axis, rank);
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+int Tensor::axis(int64_t axis) const { return normalize_axis(axis, rank()); }
+
+bool Tensor::is_empty() const { return contains(shape_, 0); }
+
+Expr Tensor::operator()(const Index& index) const { return at(ir::index_exprs(index)); }
+
+Expr Tensor::at(Exprs index) const {
+  require(index.size() == shape_.size(), "expected a tensor of rank {}, but its shape is {}",
+          index.size(), shape_);
+  if (is_empty()) return Expr::number(0, dtype_);
+  // An index that depends on data is still checked when every element is the same.
+  if (uniform_ && ir::index_syms(index)) return *uniform_;
+  return Expr::load(id_, dtype_, std::move(index));
+}
+
+Expr Tensor::broadcast(const Index& index) const {
+  require(index.size() >= shape_.size(), "the shape {} does not broadcast to rank {}", shape_,
+          index.size());
+  Index own = sublist(index, index.size() - shape_.size(), index.size());
+  for (size_t axis = 0; axis < own.size(); ++axis) own[axis] = shape_[axis] == 1 ? 0 : own[axis];
+  return (*this)(own);
+}
+
+Builder::Builder(Sizes sizes, std::span<const Array> inputs, bool has_contents)
+    : sizes_(std::move(sizes)), inputs_(inputs), has_contents_(has_contents) {}
+
+Tensor Builder::handle(ir::ValueId id) const {
+  const ir::Value& value = graph_.values[id];
+  Tensor tensor;
+  tensor.id_ = id;
+  tensor.dtype_ = value.type.dtype;
+  tensor.shape_ = value.type.shape;
+  if (value.role == Role::constant && is_uniform(value.data)) {
+    tensor.uniform_ = Expr::literal(read_element(value.data, 0), tensor.dtype_);
+  }
+  return tensor;
+}
+
+Tensor Builder::input(const std::string& name, DType dtype, Syms shape) {
+  graph_.inputs.push_back(
+      graph_.add({Role::input, ir::Type::dense(dtype, std::move(shape)), name}));
+  return handle(graph_.inputs.back());
+}
+
+Tensor Builder::constant(const Array& array, const std::string& name) {
+  const ir::Type type = ir::Type::dense(array.dtype(), ir::to_syms(array.shape()));
+  return handle(graph_.add({Role::constant, type, name, array}));
+}
+
+void Builder::output(const std::string& name, const Tensor& tensor) {
+  const ir::ValueId id =
+      graph_.add({Role::output, ir::Type::dense(tensor.dtype(), tensor.shape()), name});
+  graph_.outputs.push_back(id);
+  if (tensor.is_empty()) return;
+  // A copy, so that any tensor can be an output, even twice. Fusion removes it.
+  ir::Node copy{.axes = ir::make_axes("i", tensor.shape())};
+  copy.stores = {{id, indices_of(copy.axes), tensor(indices_of(copy.axes))}};
+  graph_.nodes.push_back(std::move(copy));
+}
+
+void Builder::begin_operator(const std::string& name, bool keeps_fp32) {
+  graph_.sources.push_back(name);
+  keeps_fp32_ = keeps_fp32;
+}
+
+std::pair<ir::Graph, Assumptions> Builder::finish() && {
+  graph_.prune_and_sort();
+  return {std::move(graph_), std::move(assumptions_)};
+}
+
+/// Every extent in the graph is the constant 0 or is assumed positive.
+bool Builder::has_elements(const Syms& shape) {
+  require<UnsupportedError>(shape.size() <= max_rank, "rank {} exceeds the limit of {}",
+                            shape.size(), max_rank);
+  bool result = true;
+  for (const Sym& extent : shape) {
+    require(at_least(extent, 0), "the shape {} has a negative dimension",
+            ir::evaluate_shape(shape, sizes_));
+    result &= at_least(extent, 1);
+  }
+  return result;
+}
+
+std::optional<Array> Builder::fold(const ir::Node& node) const {
+  const auto is_constant = [&](ir::ValueId id) { return graph_.values[id].role == Role::constant; };
+  if (count_points(node) > max_folded_points || !std::ranges::all_of(node.inputs(), is_constant) ||
+      !node.sizes().empty()) {
+    return std::nullopt;
+  }
+  const auto data = [&](ir::ValueId id) -> const Array& { return graph_.values[id].data; };
+  return reference::evaluate(graph_, node, {}, data)[0];
+}
+
+Tensor Builder::add_node(ir::Node node, const Syms& shape, const Expr& element) {
+  if (!has_elements(shape)) {
+    const Syms empty = map_each(shape, [&](const Sym& n) { return at_least(n, 1) ? n : 0; });
+    return handle(graph_.add({Role::intermediate, ir::Type::dense(element.dtype(), empty)}));
+  }
+  const ir::ValueId id = graph_.add({Role::intermediate, ir::Type::dense(element.dtype(), shape)});
+  node.stores = {{id, indices_of(node.axes), element}};
+  if (!graph_.sources.empty()) node.sources = {static_cast<int>(graph_.sources.size()) - 1};
+  node.keeps_fp32 = keeps_fp32_;
+  if (const auto folded = fold(node)) return constant(*folded);
+
+  const auto decide = [&](const Sym& a) { return at_least(a, 0); };
+  if (auto elements = symbolic_elements(graph_, node, symbolic_, decide)) {
+    if (std::ranges::all_of(*elements, &Sym::is_constant)) {
+      Array array(element.dtype(), ir::capacity_of(shape));
+      for (int64_t i = 0; i < array.size(); ++i) {
+        write_element(array, i, Scalar::from_integer((*elements)[i].constant()));
+      }
+      return constant(array);
+    }
+    symbolic_.emplace(id, *std::move(elements));
+  }
+  graph_.nodes.push_back(std::move(node));
+  return handle(id);
+}
+
+Tensor Builder::map(const Syms& shape, const Element& element) {
+  const ir::Axes axes = ir::make_axes("i", shape);
+  return add_node({.axes = axes}, shape, element(indices_of(axes)));
+}
+
+Tensor Builder::add_reduction(
+    ir::Node::Kind kind, const Syms& shape, const Syms& inner,
+    const std::function<ir::Reduction(const Index&, const Index&)>& make) {
+  ir::Node node{kind, ir::make_axes("i", shape), ir::make_axes("r", inner)};
+  const ir::Reduction reduction = make(indices_of(node.axes), indices_of(node.inner));
+  const DType dtype = reduction.body.dtype();
+  if (!has_elements(inner)) {
+    return add_node({.axes = node.axes}, shape, Expr::literal(reduction.identity(), dtype));
+  }
+  if (product(inner) == 1) return add_node({.axes = node.axes}, shape, reduction.body);
+  node.reductions = {reduction};
+  return add_node(std::move(node), shape, Expr::result(0, dtype));
+}
+
+Tensor Builder::reduce(ScalarOp op, const Syms& shape, const Syms& inner, const Term& term) {
+  return add_reduction(ir::Node::Kind::reduce, shape, inner, [&](const Index& i, const Index& r) {
+    const Expr body = term(i, r);
+    require(info(op).accepts(body.dtype()), "{} is not defined on {}", info(op).name, body.dtype());
+    return ir::Reduction{op, body};
+  });
+}
+
+Tensor Builder::contract(const Syms& shape, const Syms& inner, const Factors& factors) {
+  return add_reduction(ir::Node::Kind::contract, shape, inner, [&](const Index& i, const Index& r) {
+    const auto [lhs, rhs] = factors(i, r);
+    require(lhs.dtype() == rhs.dtype(), "type mismatch: product of {} and {}", lhs.dtype(),
+            rhs.dtype());
+    return ir::sum_of_products(widen(lhs), widen(rhs));
+  });
+}
+
+bool Builder::at_least(const Sym& a, const Sym& b) {
+  if (a.range().lo >= b.range().hi) return true;
+  if (a.range().hi < b.range().lo) return false;
+  const bool holds = evaluate(a, sizes_) >= evaluate(b, sizes_);
+  const Sym margin = holds ? a - b : b - a - 1;
+  if (!provably_nonnegative(margin)) add_unique(assumptions_.nonnegative, margin);
+  return holds;
+}
+
+bool Builder::equal(const Sym& a, const Sym& b) {
+  if (evaluate(a, sizes_) > evaluate(b, sizes_)) return at_least(b, a);
+  return at_least(a, b) && at_least(b, a);
+}
+
+int64_t Builder::fix(const Sym& a) {
+  const int64_t value = evaluate(a, sizes_);
+  equal(a, value);
+  return value;
+}
+
+Syms Builder::integers(const Tensor& tensor) {
+  require(!is_float(tensor.dtype()), "expected integers, but got {}", tensor.dtype());
+  if (const auto found = symbolic_.find(tensor.id_); found != symbolic_.end()) return found->second;
+  const Array array = contents(tensor);
+  Syms elements(array.size());
+  for (int64_t i = 0; i < array.size(); ++i) elements[i] = read_element(array, i).integer();
+  return elements;
+}
+
+Array Builder::contents(const Tensor& tensor) {
+  const ir::Value& value = graph_.values[tensor.id_];
+  if (value.role == Role::constant) return value.data;
+  const Shape shape = map_each(tensor.shape(), [&](const Sym& extent) { return fix(extent); });
+  if (tensor.is_empty()) return {tensor.dtype(), shape};
+
+  ir::Graph needed = graph_;
+  needed.outputs = {tensor.id_};
+  needed.prune_and_sort();
+  std::vector<ir::ValueId> read = {tensor.id_};
+  for (const ir::Node& node : needed.nodes) {
+    require<UnsupportedError>(count_points(node) <= max_host_points,
+                              "a shape depends on the results of node '{}'",
+                              graph_.sources[node.sources.at(0)]);
+    for (const Sym& size : node.sizes()) fix(size);
+    read = concatenated(std::move(read), node.inputs());
+  }
+  for (size_t i = 0; i < graph_.inputs.size(); ++i) {
+    if (!contains(read, graph_.inputs[i]) || assumptions_.contents.contains(i)) continue;
+    if (!has_contents_) throw NeedsInputContents();
+    assumptions_.contents.emplace(i, copy_of(inputs_[i]));
+  }
+  return copy_of(reference::evaluate(needed, inputs_, sizes_)[0]);
+}
+
+}  // namespace pumice::ops

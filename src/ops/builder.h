@@ -1,0 +1,113 @@
+// What operators are written with: tensors, the three primitives, and questions about sizes.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <utility>
+
+#include "ir/graph.h"
+#include "ops/assumptions.h"
+
+namespace pumice::ops {
+
+using ir::Expr;
+using ir::Exprs;
+
+/// One coordinate per axis.
+using Index = Syms;
+
+/// A value of the graph under construction.
+class Tensor {
+ public:
+  DType dtype() const { return dtype_; }
+  const Syms& shape() const { return shape_; }
+  int rank() const { return static_cast<int>(shape_.size()); }
+  /// Negative axes count from the end. Throws ModelError if there is no such axis.
+  int axis(int64_t axis) const;
+  const Sym& dim(int64_t axis) const { return shape_[this->axis(axis)]; }
+  bool is_empty() const;
+
+  /// The element at `index`.
+  Expr operator()(const Index& index) const;
+  /// The same, for int32 indices that may depend on data. They must be in range.
+  Expr at(Exprs index) const;
+  /// The element that NumPy's broadcasting puts at `index` of a larger shape.
+  Expr broadcast(const Index& index) const;
+
+ private:
+  friend class Builder;
+
+  ir::ValueId id_ = -1;
+  DType dtype_ = DType::f32;
+  Syms shape_;
+  std::optional<Expr> uniform_;  // all elements are this literal
+};
+
+using Tensors = std::vector<Tensor>;
+
+/// `axis` as a number below `rank`, counted from the end if negative, or a ModelError.
+int normalize_axis(int64_t axis, int rank);
+
+/// Builds a graph of primitives. Small constant results are folded as they are made, and arithmetic
+/// on shapes is followed symbolically, so that it never reaches the device.
+class Builder {
+ public:
+  using Element = std::function<Expr(const Index& i)>;
+  using Term = std::function<Expr(const Index& i, const Index& r)>;
+  using Factors = std::function<std::pair<Expr, Expr>(const Index& i, const Index& r)>;
+
+  /// `sizes` and `inputs` are the example that decides what cannot be proved. The arrays need real
+  /// contents only if `has_contents`.
+  Builder(Sizes sizes, std::span<const Array> inputs, bool has_contents);
+
+  Tensor input(const std::string& name, DType dtype, Syms shape);
+  Tensor constant(const Array& array, const std::string& name = "");
+  void output(const std::string& name, const Tensor& tensor);
+  /// The nodes that follow come from this operator.
+  void begin_operator(const std::string& name, bool keeps_fp32);
+  std::pair<ir::Graph, Assumptions> finish() &&;
+
+  /// `result[i] = element(i)`.
+  Tensor map(const Syms& shape, const Element& element);
+  /// `result[i] = term(i, r)`, combined by `op` (add, mul, min or max) over all r in `inner`.
+  Tensor reduce(ScalarOp op, const Syms& shape, const Syms& inner, const Term& term);
+  /// `result[i]` = the sum over r of the product of `factors(i, r)`, in at least 32 bits. Put last
+  /// the inner axis that memory should run along.
+  Tensor contract(const Syms& shape, const Syms& inner, const Factors& factors);
+
+  /// Whether `a >= b`, and whether `a == b`, for the example. The answer becomes an assumption
+  /// unless it can be proved.
+  bool at_least(const Sym& a, const Sym& b);
+  bool equal(const Sym& a, const Sym& b);
+  /// The example's value of `a`, which becomes an assumption.
+  int64_t fix(const Sym& a);
+
+  /// The elements of an integer tensor that describes a shape, as symbols where they vary.
+  Syms integers(const Tensor& tensor);
+  /// The elements of a tensor that must be known now. What they depend on becomes an assumption.
+  Array contents(const Tensor& tensor);
+
+ private:
+  Tensor add_node(ir::Node node, const Syms& shape, const Expr& element);
+  Tensor add_reduction(ir::Node::Kind kind, const Syms& shape, const Syms& inner,
+                       const std::function<ir::Reduction(const Index&, const Index&)>& make);
+  Tensor handle(ir::ValueId id) const;
+  std::optional<Array> fold(const ir::Node& node) const;
+  bool has_elements(const Syms& shape);
+
+  ir::Graph graph_;
+  Assumptions assumptions_;
+  Sizes sizes_;
+  std::span<const Array> inputs_;
+  bool has_contents_;
+  bool keeps_fp32_ = false;
+  /// The elements of small integer tensors that are computed from sizes.
+  std::unordered_map<ir::ValueId, Syms> symbolic_;
+};
+
+/// Thrown when a shape depends on an input's contents and the example has none.
+struct NeedsInputContents {};
+
+}  // namespace pumice::ops

@@ -1,0 +1,80 @@
+// One use of an operator, as its lowering sees it, and the registry of lowerings.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "ops/builder.h"
+#include "ops/model.h"
+
+namespace pumice::ops {
+
+using Ints = std::vector<int64_t>;
+
+/// A missing input, or a missing or mistyped attribute, is a ModelError.
+class Call {
+ public:
+  Call(const Operation& operation, std::vector<std::optional<Tensor>> inputs)
+      : operation_(operation), inputs_(std::move(inputs)) {}
+
+  bool has_input(size_t i) const { return i < inputs_.size() && inputs_[i].has_value(); }
+  const Tensor& input(size_t i) const;
+  /// All of them, and at least one.
+  Tensors inputs() const;
+
+  size_t output_count() const { return operation_.outputs.size(); }
+  bool wants_output(size_t i) const { return i < output_count() && !operation_.outputs[i].empty(); }
+
+  bool has(std::string_view attribute) const { return operation_.attributes.contains(attribute); }
+
+  template <class T>
+  const T& attribute(std::string_view name) const {
+    const auto found = operation_.attributes.find(name);
+    require(found != operation_.attributes.end(), "the attribute '{}' is missing", name);
+    const T* value = std::get_if<T>(&found->second);
+    require(value != nullptr, "the attribute '{}' has the wrong type", name);
+    return *value;
+  }
+
+  int64_t integer(std::string_view name, int64_t fallback) const { return get(name, fallback); }
+  bool flag(std::string_view name, bool fallback = false) const {
+    return integer(name, fallback ? 1 : 0) != 0;
+  }
+  double real(std::string_view name, double fallback) const { return get(name, fallback); }
+  Ints ints(std::string_view name, const Ints& fallback = {}) const { return get(name, fallback); }
+  /// One of `choices`; the first if the attribute is absent.
+  std::string choice(std::string_view name, const std::vector<std::string>& choices) const;
+
+ private:
+  template <class T>
+  T get(std::string_view name, const T& fallback) const {
+    return has(name) ? attribute<T>(name) : fallback;
+  }
+
+  const Operation& operation_;
+  std::vector<std::optional<Tensor>> inputs_;
+};
+
+/// An operator's outputs: one tensor, or a list.
+struct Results {
+  Results(Tensor tensor) : tensors{std::move(tensor)} {}  // NOLINT(google-explicit-constructor)
+  Results(Tensors list) : tensors(std::move(list)) {}     // NOLINT(google-explicit-constructor)
+
+  Tensors tensors;
+};
+
+/// The whole definition of an operator: it checks the call, and builds the outputs from primitives,
+/// which gives their shapes too.
+using Lowering = std::function<Results(Builder&, const Call&)>;
+
+using Registry = std::map<std::string, Lowering, std::less<>>;
+
+/// Every operator, by its name in ONNX.
+const Registry& registry();
+
+}  // namespace pumice::ops

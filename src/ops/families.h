@@ -1,0 +1,19 @@
+// The families of operators. Each is one file in families/, and adds its members to the registry.
+#pragma once
+
+#include "ops/call.h"
+
+namespace pumice::ops {
+
+void add_activations(Registry& operators);
+void add_arithmetic(Registry& operators);
+void add_convolutions(Registry& operators);
+void add_generators(Registry& operators);
+void add_indexing(Registry& operators);
+void add_matrix_products(Registry& operators);
+void add_normalizations(Registry& operators);
+void add_pooling(Registry& operators);
+void add_reductions(Registry& operators);
+void add_views(Registry& operators);
+
+}  // namespace pumice::ops

@@ -1,0 +1,36 @@
+#include "ops/model.h"
+
+#include <array>
+
+#include "base/error.h"
+#include "base/lists.h"
+
+namespace pumice::ops {
+
+DType dtype_from_onnx(int64_t code) {
+  // TensorProto.DataType, in order.
+  static constexpr auto names = std::to_array<std::string_view>(
+      {"undefined",      "float32",  "uint8",        "int8",           "uint16",
+       "int16",          "int32",    "int64",        "string",         "bool",
+       "float16",        "float64",  "uint32",       "uint64",         "complex64",
+       "complex128",     "bfloat16", "float8e4m3fn", "float8e4m3fnuz", "float8e5m2",
+       "float8e5m2fnuz", "uint4",    "int4",         "float4e2m1",     "float8e8m0",
+       "uint2",          "int2"});
+  require(code > 0, "a tensor has no element type");
+  require<UnsupportedError>(code < std::ssize(names), "element type {} is not supported", code);
+  try {
+    return parse_dtype(names[code]);
+  } catch (const InputError&) {
+    fail<UnsupportedError>("{} tensors are not supported", names[code]);
+  }
+}
+
+std::string describe(const Port& port) {
+  const std::string dtype = port.dtype ? to_string(*port.dtype) : "";
+  if (!port.shape) return dtype + "[...]";
+  return dtype + to_text(map_each(*port.shape, [](const Dimension& axis) {
+           return axis.size ? to_text(*axis.size) : axis.name.empty() ? "?" : axis.name;
+         }));
+}
+
+}  // namespace pumice::ops

@@ -1,0 +1,44 @@
+// The graph of operators: a model as its author wrote it, in the newest form of each operator.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "pumice/array.h"
+#include "pumice/port.h"
+
+namespace pumice::ops {
+
+struct Model;
+
+using Attribute =
+    std::variant<int64_t, double, std::string, std::vector<int64_t>, std::vector<double>,
+                 std::vector<std::string>, Array, std::shared_ptr<const Model>>;
+
+struct Operation {
+  std::string type;                 ///< ONNX's name, such as "Conv".
+  std::string domain;               ///< Empty for ONNX's own.
+  std::string name;                 ///< Never empty.
+  std::vector<std::string> inputs;  ///< An empty name is an optional input left out.
+  std::vector<std::string> outputs;
+  std::map<std::string, Attribute, std::less<>> attributes;
+};
+
+struct Model {
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::map<std::string, Array> initializers;
+  std::vector<Operation> operations;  ///< Producers before consumers.
+};
+
+/// The element type that has this number in ONNX. Throws UnsupportedError if pumice has none.
+DType dtype_from_onnx(int64_t code);
+
+/// Such as "float32[batch, 3, 224, 224]".
+std::string describe(const Port& port);
+
+}  // namespace pumice::ops

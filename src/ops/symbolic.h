@@ -1,0 +1,19 @@
+// Follows arithmetic on shapes. It works on primitives, so every operator takes part: Shape,
+// Gather, Concat, Where and the rest need no code of their own for it.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <unordered_map>
+
+#include "ir/graph.h"
+
+namespace pumice::ops {
+
+/// The elements that `node` stores, if they are a few integers that follow from sizes, constants
+/// and the `known` values. A comparison is settled by `decide(a)`: whether `a >= 0`.
+std::optional<Syms> symbolic_elements(const ir::Graph& graph, const ir::Node& node,
+                                      const std::unordered_map<ir::ValueId, Syms>& known,
+                                      const std::function<bool(const Sym&)>& decide);
+
+}  // namespace pumice::ops

@@ -1,0 +1,117 @@
+// Fusion works on logical indices, so only the values between kernels ever get a place in memory.
+// It decides where each node runs (fusion/), then writes the expressions of each kernel out.
+#include <algorithm>
+#include <map>
+
+#include "base/lists.h"
+#include "ir/walk.h"
+#include "passes/fusion/groups.h"
+#include "passes/fusion/inlining.h"
+#include "passes/passes.h"
+
+namespace pumice::passes {
+namespace {
+
+using ir::Expr;
+
+/// Few enough that their addresses fit in the push constants of a desktop GPU.
+constexpr int64_t max_tensors = 24;
+/// Arguments beside the tensors: sizes and status.
+constexpr int64_t other_arguments = 2;
+
+class KernelAssembler {
+ public:
+  KernelAssembler(const ir::Graph& graph, const std::vector<Placement>& placements,
+                  const std::vector<int>& producers, int anchor)
+      : graph_(graph), placements_(placements), producers_(producers) {
+    const ir::Node& node = graph.nodes[anchor];
+    kernel_ = {node.kind, node.axes, node.inner};
+  }
+
+  /// Members must be added in the graph's order. Each gets a store; the unread ones go later.
+  void add(int member) {
+    const ir::Node& node = graph_.nodes[member];
+    const Syms& coordinates = placements_[member].coordinates;
+    ir::Node placed = node;
+    placed.rewrite(
+        [&](const Expr& expr) { return expand(node, expr, ir::index_exprs(coordinates)); });
+    ir::Store store = {node.stores[0].value, sublist(coordinates, 0, node.axes.size()),
+                       placed.stores[0].element};
+    if (!placed.reductions.empty()) {
+      store.element =
+          Expr::result(static_cast<int>(kernel_.reductions.size()), store.element.dtype());
+      kernel_.reductions.push_back(placed.reductions[0]);
+    }
+    in_registers_.emplace(store.value, store.element);
+    kernel_.stores.push_back(std::move(store));
+  }
+
+  ir::Node finish() && {
+    std::ranges::sort(kernel_.sources);
+    return std::move(kernel_);
+  }
+
+ private:
+  /// An expression of `node` at `index`, with every load replaced that needs no memory.
+  Expr expand(const ir::Node& node, const Expr& expr, const ir::Exprs& index) {
+    for (const int source : node.sources) add_unique(kernel_.sources, source);
+    kernel_.keeps_fp32 |= node.keeps_fp32;
+    return replace_loads_(
+        ir::substitute(expr, indices_of(concatenated(node.axes, node.inner)), index));
+  }
+
+  Expr replace(const Expr& expr) {
+    if (expr.kind() != Expr::Kind::load) return expr;
+    if (const auto found = in_registers_.find(expr.value()); found != in_registers_.end())
+      return found->second;
+    const int source = producers_[expr.value()];
+    if (source < 0 || placements_[source].kind != Placement::Kind::floating) return expr;
+    const ir::Node& node = graph_.nodes[source];
+    return expand(node, node.stores[0].element, expr.args());
+  }
+
+  const ir::Graph& graph_;
+  const std::vector<Placement>& placements_;
+  const std::vector<int>& producers_;
+  ir::Node kernel_;
+  std::map<ir::ValueId, Expr> in_registers_;
+  ir::Rewriter replace_loads_{[this](const Expr& expr) { return replace(expr); }};
+};
+
+void drop_unread_stores(ir::Graph& graph) {
+  std::vector<bool> is_read(graph.values.size());
+  for (const ir::ValueId id : graph.outputs) is_read[id] = true;
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    std::erase_if(node->stores, [&](const ir::Store& store) { return !is_read[store.value]; });
+    if (node->stores.empty()) continue;
+    for (const ir::ValueId id : node->inputs()) is_read[id] = true;
+  }
+  std::erase_if(graph.nodes, [](const ir::Node& node) { return node.stores.empty(); });
+}
+
+}  // namespace
+
+void fuse(ir::Graph& graph, const Target& target, bool across_operators) {
+  const int64_t tensors =
+      std::clamp<int64_t>(target.limits.buffers - other_arguments, 2, max_tensors);
+  std::vector<Placement> placements =
+      form_groups(graph, {static_cast<size_t>(tensors), across_operators});
+  store_costly_maps(graph, placements);
+
+  std::map<int, std::vector<int>> groups;
+  for (int node = 0; node < std::ssize(placements); ++node) {
+    if (placements[node].anchor >= 0) groups[placements[node].anchor].push_back(node);
+  }
+  const std::vector<int> producers = graph.producers();
+  std::vector<ir::Node> kernels;
+  for (const auto& [anchor, members] : groups) {
+    KernelAssembler assembler(graph, placements, producers, anchor);
+    for (const int member : members) assembler.add(member);
+    kernels.push_back(std::move(assembler).finish());
+  }
+  graph.nodes = std::move(kernels);
+  graph.prune_and_sort();
+  drop_unread_stores(graph);
+}
+
+}  // namespace pumice::passes

@@ -1,0 +1,123 @@
+#include "passes/fusion/inlining.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/lists.h"
+#include "ir/walk.h"
+
+namespace pumice::passes {
+namespace {
+
+// Costs are in instructions of one thread. On an H100 a dependent dispatch takes 2.3 us, in which a
+// kernel that fills a third of the device runs about this many.
+constexpr double dispatch_cost = 2e7;
+constexpr double access_cost = 4;
+/// A contraction reads each element of an operand once per tile of the other, of about this width.
+constexpr double tile_width = 32;
+/// Copies of one computation that kernels may hold. It bounds their size.
+constexpr size_t max_copies = 16;
+/// A constant up to this size is stored even if it is larger than what it is computed from.
+constexpr double small_constant = 1 << 20;
+
+/// One place where a map's expression would be inlined.
+struct Site {
+  int kernel;
+  ir::Exprs index;
+  double evaluations;
+};
+
+double count_of(const Syms& extents) {
+  double count = 1;
+  for (const int64_t extent : ir::capacity_of(extents)) count *= static_cast<double>(extent);
+  return count;
+}
+
+class Inliner {
+ public:
+  Inliner(const ir::Graph& graph, std::vector<Placement>& placements)
+      : graph_(graph),
+        placements_(placements),
+        producers_(graph.producers()),
+        is_fixed_(graph.fixed_values()),
+        costs_(graph.nodes.size()),
+        sites_(graph.nodes.size()) {}
+
+  void run() {
+    for (size_t node = 0; node < graph_.nodes.size(); ++node)
+      costs_[node] = cost_if_inlined(graph_.nodes[node]);
+    // Readers first: by the time a map is decided, all its sites are known.
+    for (int node = static_cast<int>(graph_.nodes.size()); node-- > 0;) {
+      const ir::Node& n = graph_.nodes[node];
+      Placement& placement = placements_[node];
+      if (floats(node) && should_store(node))
+        placement = {Placement::Kind::own, node, indices_of(n.axes)};
+      if (!floats(node)) {
+        const double points = count_of(extents_of(concatenated(n.axes, n.inner)));
+        sites_[node] = {{{},
+                         {placement.anchor, ir::index_exprs(placement.coordinates),
+                          n.kind == ir::Node::Kind::contract ? points / tile_width : points}}};
+      }
+      for (const auto& [key, site] : std::exchange(sites_[node], {})) pass_on(n, site);
+    }
+  }
+
+ private:
+  bool floats(int node) const {
+    return node >= 0 && placements_[node].kind == Placement::Kind::floating;
+  }
+  bool is_fixed(int node) const { return is_fixed_[graph_.nodes[node].stores[0].value]; }
+
+  /// Per element, if everything that floats before it is inlined too.
+  double cost_if_inlined(const ir::Node& node) const {
+    double cost = ir::arithmetic_cost(node.expressions());
+    for (const ir::Expr& load : ir::loads_in(node.expressions())) {
+      const int source = producers_[load.value()];
+      cost += floats(source) ? costs_[source] : access_cost;
+    }
+    return std::min(cost, 256.0);  // a diamond is counted twice, and a chain of them without end
+  }
+
+  bool should_store(int node) const {
+    const ir::Node& n = graph_.nodes[node];
+    if (is_view(n) || costs_[node] <= access_cost) return false;
+    const double elements = count_of(extents_of(n.axes));
+    double evaluations = 0;
+    bool is_read_in_runs = false;
+    for (const auto& [key, site] : sites_[node]) {
+      evaluations += site.evaluations;
+      is_read_in_runs |= !is_fixed(site.kernel);
+    }
+    if (is_fixed(node) && is_read_in_runs && elements <= small_constant) return true;
+    const double stored =
+        dispatch_cost + elements * (costs_[node] + access_cost) + evaluations * access_cost;
+    return sites_[node].size() > max_copies || stored < evaluations * costs_[node];
+  }
+
+  void pass_on(const ir::Node& node, const Site& site) {
+    const Syms variables = indices_of(concatenated(node.axes, node.inner));
+    for (const ir::Expr& load : ir::loads_in(node.expressions())) {
+      const int source = producers_[load.value()];
+      if (!floats(source)) continue;
+      const ir::Expr there = ir::substitute(load, variables, site.index);
+      // Two reads of one element in one kernel are computed once.
+      sites_[source].emplace(Fingerprint::of(site.kernel, there),
+                             Site{site.kernel, there.args(), site.evaluations});
+    }
+  }
+
+  const ir::Graph& graph_;
+  std::vector<Placement>& placements_;
+  std::vector<int> producers_;
+  std::vector<bool> is_fixed_;
+  std::vector<double> costs_;
+  std::vector<std::map<Fingerprint, Site>> sites_;
+};
+
+}  // namespace
+
+void store_costly_maps(const ir::Graph& graph, std::vector<Placement>& placements) {
+  Inliner(graph, placements).run();
+}
+
+}  // namespace pumice::passes

@@ -1,0 +1,23 @@
+// The passes, each in a file of its name. pipeline.cpp puts them in order.
+#pragma once
+
+#include "ir/graph.h"
+#include "target/target.h"
+
+namespace pumice::passes {
+
+/// Merges nodes into kernels. Unless `across_operators`, only those of one operator merge.
+void fuse(ir::Graph& graph, const Target& target, bool across_operators);
+
+/// Marks the contractions that may use fp16 operands and, if `fp16`, stores in fp16 each value that
+/// can bear it. Arithmetic and sums stay in fp32.
+void choose_precision(ir::Graph& graph, bool fp16);
+
+/// Gives each contraction with a constant operand a node that writes that operand, once, in the
+/// order that its kernel reads. Whatever computes the operand folds into that node.
+void prepack_weights(ir::Graph& graph, const Target& target);
+
+/// Lays out each value between kernels so that its readers, or else its writer, move whole vectors.
+void choose_layouts(ir::Graph& graph, const Target& target);
+
+}  // namespace pumice::passes

@@ -1,0 +1,28 @@
+#include "passes/pipeline.h"
+
+#include "base/error.h"
+#include "ir/verify.h"
+#include "passes/passes.h"
+
+namespace pumice::passes {
+
+void optimize(ir::Graph& graph, const Target& target, const Settings& settings) {
+  const auto verify_after = [&](const std::string& step) {
+    try {
+      ir::verify(graph);
+    } catch (const Error&) {
+      rethrow_with_context("after " + step);
+    }
+  };
+  verify_after("lowering");
+  fuse(graph, target, settings.fuse);
+  verify_after("fusion");
+  choose_precision(graph, settings.fp16);
+  verify_after("choosing precision");
+  prepack_weights(graph, target);
+  verify_after("prepacking");
+  choose_layouts(graph, target);
+  verify_after("choosing layouts");
+}
+
+}  // namespace pumice::passes

@@ -1,0 +1,28 @@
+// Choosing and opening a device.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "device/device.h"
+#include "pumice/devices.h"
+
+namespace pumice::runtime {
+
+/// A device, and what the compiler may use of it.
+struct OpenDevice {
+  std::shared_ptr<device::Device> device;
+  Target target;
+  DeviceInfo info;
+};
+
+/// The Vulkan devices. Throws DeviceError if there are none.
+std::vector<DeviceInfo> list_devices(bool validate);
+DeviceInfo reference_device_info();
+
+/// `choice` is "vulkan:N", part of a name, or empty for the best device. `disable` is as for
+/// without_features. A device is opened once in a process, and shared.
+OpenDevice open_device(const std::string& choice, bool validate, const std::string& disable);
+
+}  // namespace pumice::runtime

@@ -1,0 +1,58 @@
+// A device as plain data. Every choice that the compiler makes is a function of this, so a device
+// that is not at hand can be described and compiled for.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "target/matrix.h"
+
+namespace pumice {
+
+/// The defaults are the least that Vulkan 1.1 guarantees.
+struct Limits {
+  int64_t threads = 128;  ///< In one workgroup.
+  int64_t shared_bytes = 16384;
+  int64_t grid_width = 65535;                   ///< Workgroups along the first axis of a dispatch.
+  int64_t buffers = 4;                          ///< Bound to one kernel.
+  int64_t buffer_bytes = int64_t{1} << 27;      ///< That one binding can reach.
+  int64_t allocation_bytes = int64_t{1} << 30;  ///< In one piece.
+  int64_t memory_bytes = int64_t{1} << 30;
+  int64_t buffer_alignment = 256;
+  int64_t push_constant_bytes = 128;
+};
+
+struct Features {
+  bool fp16 = false;  ///< Arithmetic and conversions. Storing fp16 needs no feature.
+  bool fp64 = false;
+  bool int64 = false;
+  bool storage16 = false;  ///< Writing less than a word without atomics.
+  bool storage8 = false;
+  bool address = false;        ///< Passing buffers as pointers instead of descriptors.
+  bool preserves_nan = false;  ///< The driver can be told to keep NaN and infinities.
+};
+
+struct Target {
+  std::string name;
+  bool is_software = false;
+  /// Workgroups that run truly at once: NVIDIA's SMs, AMD's CUs, a CPU's cores.
+  int64_t compute_units = 16;
+  Limits limits;
+  Features features;
+  /// The size of full subgroups that can shuffle, or 0 if the device promises none.
+  int64_t subgroup_size = 0;
+  /// The fp16 cooperative matrix multiply, if there is one.
+  std::optional<MatrixUnit> matrix;
+};
+
+/// `target` with the features hidden that `names` lists, separated by commas.
+/// Throws InputError for an unknown name.
+Target without_features(Target target, std::string_view names);
+
+/// The names, as without_features takes them, of the features that `target` has.
+std::vector<std::string> feature_names(const Target& target);
+
+}  // namespace pumice
