@@ -7,13 +7,22 @@ namespace pumice::ops {
 
 void add_activations(Registry& operators);
 void add_arithmetic(Registry& operators);
+void add_attention(Registry& operators);
+void add_control_flow(Registry& operators);
 void add_convolutions(Registry& operators);
 void add_generators(Registry& operators);
 void add_indexing(Registry& operators);
 void add_matrix_products(Registry& operators);
 void add_normalizations(Registry& operators);
+void add_ordering(Registry& operators);
 void add_pooling(Registry& operators);
+void add_random(Registry& operators);
+void add_recurrent(Registry& operators);
 void add_reductions(Registry& operators);
+void add_scatter(Registry& operators);
+void add_selection(Registry& operators);
+void add_sequences(Registry& operators);
+void add_signal(Registry& operators);
 void add_views(Registry& operators);
 
 }  // namespace pumice::ops

@@ -1,0 +1,8 @@
+// Operators whose output sizes depend on data.
+#include "ops/families.h"
+
+namespace pumice::ops {
+
+void add_selection(Registry& /*operators*/) {}
+
+}  // namespace pumice::ops
