@@ -28,6 +28,8 @@ struct Options {
   bool fuse = true;
   /// Fixes named dimensions of the inputs. The others stay dynamic.
   std::map<std::string, int64_t> dims = {};
+  /// For random operators. Each run draws new numbers; Sessions with one seed draw the same series.
+  uint64_t seed = 0;
   /// Device features to hide, beside those in $PUMICE_DISABLE: coopmat2, coopmat, fragments, fp16,
   /// int64, int8, subgroups, address. An entry may list several, with commas between them.
   std::vector<std::string> disable = {};

@@ -1,6 +1,7 @@
 // Running a model.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <string>
@@ -16,6 +17,12 @@ namespace pumice {
 
 /// Inputs by name.
 using Feeds = std::map<std::string, Array>;
+
+/// The sizes from `min` to `max`, both included.
+struct SizeRange {
+  int64_t min = 0;
+  int64_t max = 0;
+};
 
 /// A model on a device. A model of fixed shapes is compiled by the constructor. A dynamic one is
 /// compiled by the first run in each range of sizes, and keeps one copy of its weights for all.
@@ -34,6 +41,11 @@ class Session {
 
   /// The outputs, in the model's order. A missing, unknown or ill-fitting input is an InputError.
   std::vector<Array> run(const Feeds& feeds);
+
+  /// Compiles now what runs at these sizes would compile. Each dynamic dimension of the inputs
+  /// needs a range, under its name, or this throws InputError. Whatever follows a size or a branch
+  /// that depends on data is left to the runs.
+  void warm_up(const std::map<std::string, SizeRange>& ranges);
 
   // These are about the shapes last run; before any run, about the model's fixed shapes. They throw
   // InputError if there are neither, and on the cpu device.

@@ -37,7 +37,8 @@ runtime::EngineSettings settings_from(const Options& options, const ops::Model& 
         "keep_fp32 names '{}', but the model has no such node", name);
   }
   return {{options.fuse, options.precision == Precision::fp16},
-          {options.keep_fp32.begin(), options.keep_fp32.end()}};
+          {options.keep_fp32.begin(), options.keep_fp32.end()},
+          options.seed};
 }
 
 }  // namespace
@@ -79,6 +80,12 @@ std::vector<Array> Session::run(const Feeds& feeds) {
   std::vector<Array> outputs = state_->engine.run(inputs);
   state_->has_run = true;
   return outputs;
+}
+
+void Session::warm_up(const std::map<std::string, SizeRange>& ranges) {
+  const std::vector<std::vector<Shape>> examples = shapes_in_ranges(state_->inputs, ranges);
+  const std::scoped_lock lock(state_->mutex);
+  state_->engine.warm_up(examples);
 }
 
 Explanation Session::explain() {

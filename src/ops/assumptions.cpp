@@ -7,6 +7,7 @@ namespace pumice::ops {
 bool Assumptions::hold_for(const Sizes& sizes, std::span<const Array> inputs) const {
   const auto is_nonnegative = [&](const Sym& a) { return evaluate(a, sizes) >= 0; };
   const auto is_unchanged = [&](const auto& entry) {
+    if (inputs.empty()) return false;
     const Array& now = inputs[entry.first];
     const Array& then = entry.second;
     return now.shape() == then.shape() &&

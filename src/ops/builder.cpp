@@ -89,6 +89,8 @@ Tensor Builder::input(const std::string& name, DType dtype, Syms shape) {
   return handle(graph_.inputs.back());
 }
 
+Tensor Builder::random_state() { return input("random state", DType::u32, {4}); }
+
 Tensor Builder::constant(const Array& array, const std::string& name) {
   const ir::Type type = ir::Type::dense(array.dtype(), ir::to_syms(array.shape()));
   return handle(graph_.add({Role::constant, type, name, array}));
@@ -248,9 +250,11 @@ Array Builder::contents(const Tensor& tensor) {
   }
   for (size_t i = 0; i < graph_.inputs.size(); ++i) {
     if (!contains(read, graph_.inputs[i]) || assumptions_.contents.contains(i)) continue;
+    require<UnsupportedError>(i < inputs_.size(), "a shape depends on random numbers");
     if (!has_contents_) throw NeedsInputContents();
     assumptions_.contents.emplace(i, copy_of(inputs_[i]));
   }
+  needed.inputs.resize(inputs_.size());
   return copy_of(reference::evaluate(needed, inputs_, sizes_)[0]);
 }
 

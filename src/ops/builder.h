@@ -77,6 +77,10 @@ class Builder {
   /// the inner axis that memory should run along.
   Tensor contract(const Syms& shape, const Syms& inner, const Factors& factors);
 
+  /// uint32[4], for a counter-based generator: the seed's low and high word, then those of a count
+  /// that differs for each call of this and for each run.
+  Tensor random_state();
+
   /// Whether `a >= b`, and whether `a == b`, for the example. The answer becomes an assumption
   /// unless it can be proved.
   bool at_least(const Sym& a, const Sym& b);

@@ -27,6 +27,11 @@ std::optional<std::vector<Shape>> fixed_shapes(std::span<const Port> ports) {
   return shapes;
 }
 
+Array random_state(uint64_t seed, uint64_t draw) {
+  const auto low = [](uint64_t word) { return static_cast<uint32_t>(word); };
+  return {{4}, std::vector{low(seed), low(seed >> 32U), low(draw), low(draw >> 32U)}};
+}
+
 }  // namespace
 
 Engine::Engine(std::shared_ptr<const ops::Model> model, std::vector<Port> inputs,
@@ -93,8 +98,19 @@ Engine::Entry& Engine::prepare(std::span<const Shape> shapes, std::span<const Ar
 std::vector<Array> Engine::run(std::span<const Array> inputs) {
   Entry& entry =
       prepare(map_each(inputs, [](const Array& input) { return input.shape(); }), inputs);
-  return device_ ? entry.program->run(inputs, last_sizes_)
-                 : reference::evaluate(entry.reference, inputs);
+  std::vector<Array> all(inputs.begin(), inputs.end());
+  while (all.size() < (device_ ? entry.program->graph() : entry.reference).inputs.size()) {
+    all.push_back(random_state(settings_.seed, draws_++));
+  }
+  return device_ ? entry.program->run(all, last_sizes_) : reference::evaluate(entry.reference, all);
+}
+
+void Engine::warm_up(std::span<const std::vector<Shape>> examples) {
+  try {
+    for (const std::vector<Shape>& shapes : examples) prepare(shapes, {});
+  } catch (const ops::NeedsInputContents&) {
+    fail<InputError>("this model's shapes depend on its inputs' values, so only a run compiles it");
+  }
 }
 
 Program& Engine::last_program() {

@@ -16,6 +16,7 @@ namespace pumice::runtime {
 struct EngineSettings {
   passes::Settings passes;
   std::set<std::string> keep_fp32;
+  uint64_t seed = 0;
 };
 
 /// One thread at a time may use it.
@@ -27,6 +28,9 @@ class Engine {
 
   /// `inputs` are in the model's order, and fit their ports.
   std::vector<Array> run(std::span<const Array> inputs);
+
+  /// Compiles for each of these sets of input shapes.
+  void warm_up(std::span<const std::vector<Shape>> examples);
 
   /// That of the last run, or of the fixed shapes. Throws InputError if there is none.
   Program& last_program();
@@ -55,6 +59,7 @@ class Engine {
   std::list<Entry> entries_;  // the last used first
   std::vector<Shape> last_shapes_;
   Sizes last_sizes_;
+  uint64_t draws_ = 0;
 };
 
 }  // namespace pumice::runtime
