@@ -61,7 +61,6 @@ kir::Kernel fma_kernel(const Task& task, const Contraction& contraction, const T
         {worker[2] * area + row(f / tile.units_n) * size.columns + column(f % tile.units_n),
          sums[f], k.boolean(true)});
   }
-  k.barrier();
   shared.store(partial);
   k.barrier();
   for (int64_t first = 0; first < area; first += tile.workers() * run) {

@@ -41,7 +41,7 @@ class FragmentKernel {
     while (std::ssize(fetched_) < std::min(tile_.ahead, steps_))
       fetched_.push_back(fetch(std::ssize(fetched_)));
 
-    const int64_t looped = is_unrolled(tile_, steps_) ? 0 : multiply_in_a_loop();
+    const int64_t looped = multiply_in_a_loop();
     if (sums_.size() <= max_prefetched_fragments || tile_.slices > 1) prefetch_epilogue();
     for (int64_t step = looped; step < steps_; ++step) advance(step, step + tile_.ahead < steps_);
 
@@ -109,9 +109,9 @@ class FragmentKernel {
 
   /// Returns the number of steps that the loop takes.
   int64_t multiply_in_a_loop() {
-    // Two steps at least, so that the fragments can change registers instead of being copied.
-    const int64_t unrolled = std::max<int64_t>(tile_.ahead, 2);
+    const int64_t unrolled = tile_.unroll;
     const int64_t rounds = (steps_ - tile_.ahead) / unrolled;
+    if (rounds < 2) return 0;
     const auto carried = [&] {
       std::vector<Value*> values =
           map_each(sequence(0, static_cast<int>(sums_.size())), [&](int i) { return &sums_[i]; });

@@ -31,7 +31,8 @@ struct Tile {
   int64_t workers_m = 1;  ///< Per workgroup.
   int64_t workers_n = 1;
   int64_t slices = 1;  ///< Sets of workers that divide K among them.
-  int64_t ahead = 1;   ///< Steps along K that are loaded before they are needed.
+  int64_t ahead = 0;   ///< Steps along K that are loaded before they are needed.
+  int64_t unroll = 1;  ///< Steps in one round of the loop over K.
 
   int64_t workers() const { return workers_m * workers_n * slices; }
 };

@@ -15,9 +15,6 @@ namespace {
 using kir::Value;
 using kir::Values;
 
-/// Elements that a thread visits without a loop.
-constexpr int64_t max_unrolled = 96;
-
 struct Plan {
   Traversal rows;
   Traversal along;
@@ -25,6 +22,7 @@ struct Plan {
   int64_t width = 1;            ///< Consecutive elements of a row that a thread takes at once.
   int64_t team = 1;             ///< Threads per row: a power of two.
   int64_t threads = 1;
+  int64_t max_unrolled = 96;  ///< Elements that a thread visits without a loop.
 
   int64_t rows_per_group() const { return threads / team * rows_per_thread; }
   int64_t steps() const { return ceil_div(along.size(), team * width); }
@@ -48,6 +46,11 @@ Plan make_plan(const Task& task) {
   int64_t vector = 4;
   for (const ir::ValueId id : node.inputs()) {
     if (size_of(task.graph.values[id].type.dtype) < 4) vector = 8;
+  }
+
+  if (task.target.is_software) {  // which takes longer to compile long code than to run a loop
+    plan.max_unrolled = 1;
+    vector = 2;
   }
 
   if (run && contains(indices_of(node.inner), run->variable)) {
@@ -110,8 +113,9 @@ class ReduceKernel {
   void for_each_batch(const std::function<void(const std::vector<Point>&)>& visit) {
     const int64_t per_step = plan_.width * plan_.rows_per_thread;
     const int64_t steps = plan_.steps();
-    const int64_t unrolled =
-        steps * per_step <= max_unrolled ? steps : std::max<int64_t>(32 / per_step, 1);
+    const int64_t unrolled = steps * per_step <= plan_.max_unrolled
+                                 ? steps
+                                 : std::max<int64_t>(plan_.max_unrolled / 3 / per_step, 1);
     const auto visit_steps = [&](const Sym& first, int64_t count) {
       std::vector<Point> elements;
       for (int64_t step = 0; step < count; ++step) {

@@ -44,7 +44,7 @@ kir::Kernel staged_kernel(const Task& task, const Contraction& contraction, cons
   const Sym own = k.subgroup() * (unit.m * unit.n);
   const int64_t per_lane = unit.m * unit.n / lanes;
   for (int64_t f = 0; f < std::ssize(sums); ++f) {
-    k.barrier();
+    if (f > 0) k.barrier();
     results.store_matrix(sums[f], own, unit.n);
     k.barrier();
     std::vector<Outcome> outcomes;

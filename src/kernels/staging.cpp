@@ -48,13 +48,13 @@ void Staging::run(int64_t depth, kir::Values& sums, const std::function<void()>&
 
   fetch(0);
   publish();
-  k.loop_carrying(ceil_div(depth, size.depth) - 1, carried, [&](const Sym& step) {
-    fetch(step + 1);
+  const int64_t steps = ceil_div(depth, size.depth);
+  k.loop_carrying(steps, carried, [&](const Sym& step) {
+    if (steps > 1) fetch(step + 1);
     multiply();
     k.barrier();
-    publish();
+    if (steps > 1) publish();
   });
-  multiply();
 }
 
 }  // namespace pumice::kernels

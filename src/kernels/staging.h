@@ -21,7 +21,8 @@ struct Staging {
   std::function<Sym(const Sym& row, const Sym& depth)> place;
 
   /// Calls `multiply` for each step along `depth`, with that step's operands in shared memory. It
-  /// may change `sums`. The next step's loads are in flight meanwhile.
+  /// may change `sums`. The next step's loads are in flight meanwhile. Afterwards nobody is
+  /// still using `shared`.
   void run(int64_t depth, kir::Values& sums, const std::function<void()>& multiply) const;
 };
 

@@ -18,8 +18,7 @@ std::vector<Tile> combine(const Pairs& units, const Pairs& workers,
   for (const auto& [units_m, units_n] : units) {
     for (const auto& [workers_m, workers_n] : workers) {
       for (const int64_t count : slices) {
-        const int64_t ahead = units_m + units_n <= 4 ? 3 : units_m + units_n <= 6 ? 2 : 1;
-        tiles.push_back({units_m, units_n, workers_m, workers_n, count, ahead});
+        tiles.push_back({units_m, units_n, workers_m, workers_n, count});
       }
     }
   }
@@ -41,13 +40,25 @@ std::vector<Tile> all_tiles(Family family) {
   }
 }
 
+/// A software driver takes seconds to compile an unrolled kernel, and gains little from running it.
+Tile smallest_code(Family family) {
+  return family == Family::fma ? Tile{4, 4, 8, 8} : Tile{1, 1, 2, 2};
+}
+
+void choose_pipelining(Tile& tile, int64_t steps) {
+  const int64_t loads = tile.units_m + tile.units_n;
+  tile.ahead = loads <= 4 ? 3 : loads <= 6 ? 2 : 1;
+  // Two steps at least, so that fragments can change registers instead of being copied.
+  tile.unroll = steps * loads <= 40 ? steps : std::max<int64_t>(tile.ahead, 2);
+}
+
 /// Registers per thread, roughly.
 int64_t registers(Family family, const Tile& tile, const Target& target) {
   const int64_t sums = tile.units_m * tile.units_n;
   if (family == Family::fma) return 40 + sums + 2 * (tile.units_m + tile.units_n);
   const MatrixUnit& unit = target.matrix.value();
   const int64_t fragment = unit.m * unit.n / target.subgroup_size;
-  return 24 + fragment * (sums + (tile.units_m + tile.units_n) * tile.ahead);
+  return 24 + fragment * (sums + (tile.units_m + tile.units_n) * std::max<int64_t>(tile.ahead, 1));
 }
 
 constexpr int64_t registers_per_unit = 65536;
@@ -106,35 +117,25 @@ TileSize tile_size(Family family, const Tile& tile, const Target& target) {
   return size;
 }
 
-bool is_unrolled(const Tile& tile, int64_t steps) {
-  return steps * (tile.units_m + tile.units_n) <= 40 ||
-         steps < 3 * std::max<int64_t>(tile.ahead, 2);
-}
-
 std::vector<Tile> ranked_tiles(Family family, const Contraction& contraction,
                                const Target& target) {
   std::vector<std::pair<double, Tile>> priced;
   for (Tile tile : all_tiles(family)) {
-    if (target.is_software) tile.ahead = 1;
     const TileSize size = tile_size(family, tile, target);
+    const int64_t steps = ceil_div(contraction.depth.size(), size.depth);
+    if (family == Family::fragment) choose_pipelining(tile, steps);
     const bool fits = size.threads <= target.limits.threads &&
                       size.shared_bytes <= target.limits.shared_bytes &&
                       size.threads * registers(family, tile, target) <= registers_per_unit;
     // No slice may be left with nothing to do.
-    const int64_t per_slice =
-        ceil_div(contraction.depth.size(), size.depth) * size.depth / tile.slices;
-    const bool is_busy = (tile.slices - 1) * per_slice < contraction.depth.size();
-    // A software driver takes far longer to compile a large tile than it saves by running it.
-    const bool is_quick =
-        !target.is_software ||
-        (tile.slices == 1 && tile.units_m * tile.units_n <= (family == Family::fma ? 32 : 4));
-    if (fits && is_busy && (is_quick || priced.empty()))
-      priced.emplace_back(cost(family, contraction, tile, target), tile);
-    else if (fits && is_busy)
-      priced.emplace_back(1e6 * cost(family, contraction, tile, target), tile);
+    const bool is_busy =
+        (tile.slices - 1) * steps * size.depth / tile.slices < contraction.depth.size();
+    if (fits && is_busy) priced.emplace_back(cost(family, contraction, tile, target), tile);
   }
   std::ranges::stable_sort(priced, {}, [](const auto& entry) { return entry.first; });
-  return map_each(priced, [](const auto& entry) { return entry.second; });
+  std::vector<Tile> tiles = map_each(priced, [](const auto& entry) { return entry.second; });
+  if (target.is_software) tiles.insert(tiles.begin(), smallest_code(family));
+  return tiles;
 }
 
 std::string describe(Family family, const Contraction& contraction, const Tile& tile,

@@ -24,9 +24,6 @@ struct TileSize {
 
 TileSize tile_size(Family family, const Tile& tile, const Target& target);
 
-/// Whether a fragment kernel of so many steps is written out without a loop.
-bool is_unrolled(const Tile& tile, int64_t steps);
-
 /// Those that fit the device, the cheapest first.
 std::vector<Tile> ranked_tiles(Family family, const Contraction& contraction, const Target& target);
 

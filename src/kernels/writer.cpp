@@ -12,6 +12,26 @@ namespace pumice::kernels {
 using ir::Expr;
 using kir::Value;
 
+namespace {
+
+/// Whether a select's condition may stand between a load and memory that is not there: it is about
+/// the position, or was before a gather put an index from data in that position's place.
+bool is_bounds_test(const Expr& condition) {
+  FingerprintMap<bool> holds;
+  for (const Expr& expr : ir::subexpressions({&condition, 1})) {
+    const bool is_operation = expr.kind() == Expr::Kind::apply || expr.kind() == Expr::Kind::cast;
+    holds[expr.fingerprint()] = expr.is_positional() || expr.dtype() == DType::i32 ||
+        (is_operation && std::ranges::all_of(expr.args(), [&](const Expr& arg) { return holds[arg.fingerprint()]; }));
+  }
+  return holds[condition.fingerprint()];
+}
+
+bool guards_loads(const Expr& expr) {
+  return expr.is(ScalarOp::select) && (expr.args()[0].is_positional() || is_bounds_test(expr.args()[0]));
+}
+
+}  // namespace
+
 /// Evaluates expressions at one point. Each takes a guard: its loads happen only where that is
 /// true.
 class Writer::Evaluator {
@@ -61,7 +81,7 @@ class Writer::Evaluator {
       case Expr::Kind::checked_index: return checked_index(expr, guard);
       case Expr::Kind::apply: break;
     }
-    if (expr.is(ScalarOp::select) && args[0].is_positional()) {
+    if (guards_loads(expr)) {
       const Value condition = evaluate(args[0], guard);
       if (args[2].is_number(0)) return evaluate_or(args[1], guard & condition, args[2]);
       const Value yes = evaluate(args[1], guard & condition);
@@ -192,7 +212,7 @@ void Writer::prefetch(const Point& point) {
   const std::function<void(const Expr&)> visit =
       [&, seen = FingerprintMap<bool>()](const Expr& expr) mutable {
         if (std::exchange(seen[expr.fingerprint()], true)) return;
-        if (expr.is(ScalarOp::select) && expr.args()[0].is_positional()) return;
+        if (guards_loads(expr)) return;
         if (expr.kind() != Expr::Kind::load) {
           std::ranges::for_each(expr.args(), std::cref(visit));
         } else if (ir::index_syms(expr.args())) {

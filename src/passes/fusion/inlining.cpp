@@ -17,6 +17,9 @@ constexpr double access_cost = 4;
 constexpr double tile_width = 32;
 /// Copies of one computation that kernels may hold. It bounds their size.
 constexpr size_t max_copies = 16;
+constexpr double max_copied_cost = 400;
+/// A load whose index comes from another must wait for it.
+constexpr double indirect_access_cost = 24;
 /// A constant up to this size is stored even if it is larger than what it is computed from.
 constexpr double small_constant = 1 << 20;
 
@@ -74,8 +77,9 @@ class Inliner {
     for (const ir::Expr& load : ir::loads_in(node.expressions())) {
       const int source = producers_[load.value()];
       cost += floats(source) ? costs_[source] : access_cost;
+      if (!ir::index_syms(load.args())) cost += indirect_access_cost;
     }
-    return std::min(cost, 256.0);  // a diamond is counted twice, and a chain of them without end
+    return std::min(cost, 512.0);  // a diamond is counted twice, and a chain of them without end
   }
 
   bool should_store(int node) const {
@@ -91,7 +95,8 @@ class Inliner {
     if (is_fixed(node) && is_read_in_runs && elements <= small_constant) return true;
     const double stored =
         dispatch_cost + elements * (costs_[node] + access_cost) + evaluations * access_cost;
-    return sites_[node].size() > max_copies || stored < evaluations * costs_[node];
+    const double copied = (static_cast<double>(sites_[node].size()) - 1) * costs_[node];
+    return sites_[node].size() > max_copies || copied > max_copied_cost || stored < evaluations * costs_[node];
   }
 
   void pass_on(const ir::Node& node, const Site& site) {
