@@ -1,0 +1,26 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_package(nanobind CONFIG QUIET)
+if(NOT nanobind_FOUND)
+  message(FATAL_ERROR "The Python package needs nanobind. Run `${Python_EXECUTABLE} -m pip install "
+    "nanobind`, or configure with -DPUMICE_BUILD_PYTHON=OFF.")
+endif()
+
+nanobind_add_module(pumice_python NB_SUPPRESS_WARNINGS core.cpp)
+target_link_libraries(pumice_python PRIVATE pumice)
+target_compile_definitions(pumice_python PRIVATE PUMICE_VERSION="${PROJECT_VERSION}")
+
+# <build>/python holds an importable package: the module, beside links to the sources.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/pumice)
+set_target_properties(pumice_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(GLOB files CONFIGURE_DEPENDS pumice/*.py pumice/*.pyi pumice/*.typed)
+foreach(file IN LISTS files)
+  cmake_path(GET file FILENAME name)
+  file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC COPY_ON_ERROR)
+endforeach()
+
+if(SKBUILD)
+  install(TARGETS pumice_python LIBRARY DESTINATION pumice COMPONENT python)
+endif()

@@ -1,0 +1,35 @@
+"""pumice runs ONNX models on any Vulkan GPU.
+
+session = pumice.Session("resnet50.onnx", precision="fp16")
+(logits,) = session.run(None, {"input": image})
+"""
+
+from pumice import _core
+from pumice._devices import DeviceInfo, devices
+from pumice._errors import (
+    DeviceError,
+    Error,
+    InputError,
+    LayoutError,
+    ModelError,
+    OutOfMemoryError,
+    UnsupportedError,
+)
+from pumice._ports import Port
+from pumice._session import Session
+
+__version__ = _core.version
+
+__all__ = [
+    "DeviceError",
+    "DeviceInfo",
+    "Error",
+    "InputError",
+    "LayoutError",
+    "ModelError",
+    "OutOfMemoryError",
+    "Port",
+    "Session",
+    "UnsupportedError",
+    "devices",
+]

@@ -1,0 +1,60 @@
+"""Session's keywords, checked and put in the C++ API's form."""
+
+import operator
+from collections.abc import Iterable, Mapping, Sequence
+from typing import SupportsIndex
+
+from pumice import _core
+from pumice._devices import DeviceInfo
+from pumice._errors import InputError
+
+
+def device_option(device: str | DeviceInfo | None) -> str:
+    if isinstance(device, DeviceInfo):
+        return device.id
+    if not isinstance(device, str | None):
+        raise InputError(f"device must be a name such as 'vulkan:0' or 'cpu', not {device!r}")
+    return device or ""
+
+
+def precision_option(precision: str) -> _core.Precision:
+    names = list(_core.Precision.__members__)
+    if precision not in names:
+        raise InputError(f"precision must be one of {', '.join(names)}, not {precision!r}")
+    return _core.Precision[precision]
+
+
+def dims_option(dims: Mapping[str, int] | None) -> dict[str, int]:
+    if dims is None:
+        return {}
+    if not isinstance(dims, Mapping):
+        raise InputError(f"dims must map names to sizes, as in {{'batch': 8}}, not {dims!r}")
+    return {str(name): _size(name, size) for name, size in dims.items()}
+
+
+def seed_option(seed: int) -> int:
+    if not isinstance(seed, SupportsIndex) or not 0 <= operator.index(seed) < 2**64:
+        raise InputError(f"seed must be a whole number from 0 to 2**64 - 1, not {seed!r}")
+    return operator.index(seed)
+
+
+def range_option(name: str, sizes: Sequence[int]) -> _core.SizeRange:
+    if not isinstance(sizes, tuple | list) or len(sizes) != 2:
+        raise InputError(f"the range of '{name}' must be (smallest, largest), not {sizes!r}")
+    return _core.SizeRange(_size(name, sizes[0]), _size(name, sizes[1]))
+
+
+def names_option(keyword: str, names: str | Iterable[str] | None) -> list[str]:
+    """One name may stand for a list of one."""
+    if names is None:
+        return []
+    listed = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
+    if not all(isinstance(name, str) for name in listed):
+        raise InputError(f"{keyword} must be a name or a list of names, not {names!r}")
+    return listed
+
+
+def _size(name: str, size: int) -> int:
+    if not isinstance(size, SupportsIndex) or abs(operator.index(size)) >= 2**63:
+        raise InputError(f"a size of '{name}' must be a 64-bit whole number, not {size!r}")
+    return operator.index(size)

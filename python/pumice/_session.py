@@ -1,0 +1,145 @@
+"""Running a model."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pumice import _core
+from pumice._arrays import from_core, to_core
+from pumice._devices import DeviceInfo, describe_device, mention_software_driver
+from pumice._errors import InputError
+from pumice._options import (
+    device_option,
+    dims_option,
+    names_option,
+    precision_option,
+    range_option,
+    seed_option,
+)
+from pumice._ports import Port, describe_port
+
+
+@runtime_checkable
+class ModelProto(Protocol):
+    """What pumice needs of onnx.ModelProto, so that it does not need onnx."""
+
+    def SerializeToString(self) -> bytes: ...  # noqa: N802
+
+
+Model = str | os.PathLike[str] | bytes | bytearray | memoryview | ModelProto
+
+
+class Session:
+    """A model on a device. Threads may share one; their runs take turns.
+
+    Args:
+        model: The path of an ONNX file, its bytes, or an onnx.ModelProto. A file is mapped, and
+            must not change while the Session lives.
+        device: "vulkan:N", part of a device's name, or "cpu" for the slow, plain reference. By
+            default $PUMICE_DEVICE, or else the best GPU, or else a software driver.
+        precision: "model" for the file's own types, or "fp16" for fp16 storage and matrix
+            operands, with fp32 wherever range matters. Inputs and outputs keep their types.
+        keep_fp32: The names of nodes that "fp16" leaves alone.
+        fuse: Whether a kernel may hold more than one operator.
+        dims: Fixes named dimensions of the inputs. The others stay dynamic.
+        seed: For random operators.
+        disable: Device features to hide, as a list or as one string with commas.
+        validate: Runs Khronos validation. Any message is a DeviceError.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        *,
+        device: str | DeviceInfo | None = None,
+        precision: str = "model",
+        keep_fp32: str | Iterable[str] | None = None,
+        fuse: bool = True,
+        dims: Mapping[str, int] | None = None,
+        seed: int = 0,
+        disable: str | Iterable[str] | None = None,
+        validate: bool = False,
+    ) -> None:
+        options = _core.Options()
+        options.device = device_option(device)
+        options.precision = precision_option(precision)
+        options.keep_fp32 = names_option("keep_fp32", keep_fp32)
+        options.fuse = bool(fuse)
+        options.dims = dims_option(dims)
+        options.seed = seed_option(seed)
+        options.disable = names_option("disable", disable)
+        options.validate = bool(validate)
+        self._session = _core.Session(_load(model), options)
+        self._input_dtypes = {port.name: str(port.dtype) for port in self._session.inputs()}
+        self._output_names = [port.name for port in self._session.outputs()]
+        if self.device.kind == "software" and not (device or os.environ.get("PUMICE_DEVICE")):
+            mention_software_driver(self.device.name)
+
+    @property
+    def device(self) -> DeviceInfo:
+        """Where it runs."""
+        return describe_device(self._session.device())
+
+    def get_inputs(self) -> list[Port]:
+        """The model's inputs, with `dims` filled in."""
+        return [describe_port(port) for port in self._session.inputs()]
+
+    def get_outputs(self) -> list[Port]:
+        """The model's outputs."""
+        return [describe_port(port) for port in self._session.outputs()]
+
+    def run(
+        self, output_names: Iterable[str] | None, input_feed: Mapping[str, ArrayLike]
+    ) -> list[NDArray[Any]]:
+        """The named outputs, or all of them for None, as new arrays.
+
+        An input may be anything that NumPy can make an array of. It is converted to the model's
+        type if that loses nothing. A missing, unknown or ill-fitting input is an InputError.
+        """
+        if not isinstance(input_feed, Mapping):
+            given = type(input_feed).__name__
+            raise InputError(f"the inputs must be a dict of arrays by name, not a {given}")
+        wanted = [self._find_output(name) for name in names_option("output_names", output_names)]
+        feeds = {name: self._convert(name, value) for name, value in input_feed.items()}
+        outputs = self._session.run(feeds)
+        return [from_core(outputs[i]) for i in wanted or range(len(outputs))]
+
+    def warm_up(self, /, **ranges: tuple[int, int]) -> None:
+        """Compiles now for all the sizes in `ranges`, ends included, as in `seq=(1, 512)`."""
+        self._session.warm_up({name: range_option(name, sizes) for name, sizes in ranges.items()})
+
+    def explain(self) -> dict[str, Any]:
+        """The kernels, barriers and memory for the shapes last run, as `pumice explain --json`."""
+        explanation: dict[str, Any] = json.loads(self._session.explain())
+        return explanation
+
+    def _find_output(self, name: str) -> int:
+        if name not in self._output_names:
+            raise _unknown("output", name, self._output_names)
+        return self._output_names.index(name)
+
+    def _convert(self, name: str, value: ArrayLike) -> _core.Array:
+        if name not in self._input_dtypes:
+            raise _unknown("input", name, self._input_dtypes)
+        return to_core(name, value, self._input_dtypes[name])
+
+
+def _unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    listed = ", ".join(map(repr, known)) or "none"
+    return InputError(f"the model has no {kind} {name!r}; its {kind}s are {listed}")
+
+
+def _load(model: Model) -> _core.Graph:
+    if isinstance(model, str | os.PathLike):
+        if "\0" in os.fsdecode(model):
+            raise InputError(f"the path {model!r} has a null character in it")
+        return _core.load_onnx(model)
+    if isinstance(model, ModelProto):
+        model = model.SerializeToString()
+    if isinstance(model, bytes | bytearray | memoryview):
+        return _core.parse_onnx(np.frombuffer(bytes(model), np.uint8))
+    raise InputError(f"a model is a path, bytes or an onnx.ModelProto, not {type(model).__name__}")
