@@ -1,0 +1,95 @@
+#include <cmath>
+
+#include "commands.h"
+#include "disk.h"
+#include "elements.h"
+#include "json.h"
+#include "npy.h"
+#include "setup.h"
+
+namespace pumice::cli {
+namespace {
+
+/// All NaN for an empty array. A NaN among the elements shows in the mean.
+struct Summary {
+  double min = std::nan("");
+  double mean = std::nan("");
+  double max = std::nan("");
+};
+
+struct Output {
+  std::string name;
+  Array array;
+  Summary summary;
+  /// Empty unless it was saved.
+  std::string file;
+};
+
+Summary summarize(const Array& array) {
+  Summary summary;
+  double sum = 0;
+  for (int64_t i = 0; i < array.size(); ++i) {
+    const double value = element(array, i);
+    summary.min = std::fmin(summary.min, value);
+    summary.max = std::fmax(summary.max, value);
+    sum += value;
+  }
+  if (array.size() > 0) summary.mean = sum / static_cast<double>(array.size());
+  return summary;
+}
+
+void save(std::vector<Output>& outputs, const std::filesystem::path& folder) {
+  std::vector<std::string> names;
+  names.reserve(outputs.size());
+  for (const Output& output : outputs) names.push_back(output.name);
+  const std::vector<std::string> stems = file_stems(names);
+  make_folder(folder);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    outputs[i].file = (folder / (stems[i] + ".npy")).string();
+    save_npy(outputs[i].file, outputs[i].array);
+  }
+}
+
+Json as_json(const std::vector<Output>& outputs) {
+  Json list = Json::array();
+  for (const auto& [name, array, summary, file] : outputs) {
+    list.push_back({{"name", name},
+                    {"dtype", to_string(array.dtype())},
+                    {"shape", array.shape()},
+                    {"min", summary.min},
+                    {"mean", summary.mean},
+                    {"max", summary.max},
+                    {"file", file.empty() ? Json() : Json(file)}});
+  }
+  return list;
+}
+
+void print(const std::vector<Output>& outputs, bool were_saved) {
+  const auto number = [](double value) { return fmt::format("{:.5g}", value); };
+  std::vector<Row> rows = {{"output", "type", "min", "mean", "max", were_saved ? "file" : ""}};
+  for (const auto& [name, array, summary, file] : outputs) {
+    rows.push_back({name, describe_type(array.dtype(), array.shape()), number(summary.min),
+                    number(summary.mean), number(summary.max), file});
+  }
+  print_table("<<>>><", rows);
+}
+
+}  // namespace
+
+Status run(const Arguments& arguments) {
+  Session session = open_session(arguments);
+  std::vector<Output> outputs;
+  for (const Array& array : session.run(given_inputs(arguments, session))) {
+    outputs.push_back({session.outputs()[outputs.size()].name, array, summarize(array)});
+  }
+  const bool saves = !arguments.output_folder.empty();
+  if (saves) save(outputs, arguments.output_folder);
+  if (arguments.json) {
+    print_json({{"device", session.device().name}, {"outputs", as_json(outputs)}});
+  } else {
+    print(outputs, saves);
+  }
+  return Status::success;
+}
+
+}  // namespace pumice::cli

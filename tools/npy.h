@@ -1,0 +1,16 @@
+// NumPy's .npy files.
+#pragma once
+
+#include <filesystem>
+
+#include "pumice/array.h"
+
+namespace pumice::cli {
+
+/// Reads versions 1 to 3, in C or Fortran order, and in either byte order. Throws InputError.
+Array load_npy(const std::filesystem::path& path);
+
+/// NumPy has no bfloat16, so that is written as float32, which holds it exactly.
+void save_npy(const std::filesystem::path& path, const Array& array);
+
+}  // namespace pumice::cli
