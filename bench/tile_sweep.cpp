@@ -3,6 +3,7 @@
 //
 //   tile_sweep fp16|fp32 TILES_PER_KERNEL MODEL.onnx... > tiles.csv
 #include <algorithm>
+#include <chrono>
 #include <cstring>
 #include <iostream>
 #include <random>
@@ -12,8 +13,9 @@
 #include "base/integers.h"
 #include "base/lists.h"
 #include "base/parallel.h"
-#include "kernels/contraction.h"
-#include "kernels/generate.h"
+#include "ir/print.h"
+#include "kernels/attention.h"
+#include "kernels/tiling.h"
 #include "ops/lower.h"
 #include "passes/pipeline.h"
 #include "runtime/devices.h"
@@ -58,14 +60,34 @@ class Sweep {
     }
     ir::Graph graph = ops::lower(*GraphAccess::model(model), example).graph;
     passes::optimize(graph, gpu_.target, {.fp16 = fp16_});
+    std::vector<Trial> trials;
     for (const ir::Node& node : graph.nodes) {
       const kernels::Task task = {graph, node, gpu_.target, {}};
-      if (!node.checks_indices() && seen_.insert(kernels::kernel_key(graph, node)).second)
-        sweep(path, task);
+      if (node.checks_indices() || !seen_.insert(kernels::kernel_key(graph, node)).second) continue;
+      for (const kernels::Tile& tile : sample(kernels::candidate_tiles(task)))
+        trials.push_back({task, seen_.size(), tile});
     }
+    parallel_for(trials.size(), [&](size_t i) {
+      Trial& trial = trials[i];
+      trial.pipeline = gpu_.device->compile(kernels::generate(trial.task, trial.tile).kernel,
+                                            gpu_.target.features);
+    });
+    // Everything is recorded before anything is timed: the GPU lowers its clock when it is left
+    // idle.
+    const auto chains = map_each(trials, [&](const Trial& trial) { return record_chain(trial); });
+    const auto warm = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+    while (!chains.empty() && std::chrono::steady_clock::now() < warm) chains[0]->run();
+    for (size_t i = 0; i < trials.size(); ++i) print(path, trials[i], microseconds(*chains[i]));
   }
 
  private:
+  struct Trial {
+    kernels::Task task;
+    size_t kernel;
+    kernels::Tile tile;
+    std::unique_ptr<device::Pipeline> pipeline;
+  };
+
   /// The best by the cost model, and as many again from further down.
   std::vector<kernels::Tile> sample(std::vector<kernels::Tile> tiles) {
     if (tiles.size() <= count_) return tiles;
@@ -74,31 +96,34 @@ class Sweep {
     return sublist(tiles, 0, count_);
   }
 
-  void sweep(const std::string& path, const kernels::Task& task) {
-    const std::vector<kernels::Tile> tiles = sample(kernels::candidate_tiles(task));
-    std::vector<std::unique_ptr<device::Pipeline>> pipelines(tiles.size());
-    parallel_for(tiles.size(), [&](size_t i) {
-      pipelines[i] =
-          gpu_.device->compile(kernels::generate(task, tiles[i]).kernel, gpu_.target.features);
-    });
-    // The GPU lowers its clock while the host compiles.
-    for (int i = 0; i < 20 && !tiles.empty(); ++i) microseconds(task, *pipelines[0]);
-    for (size_t i = 0; i < tiles.size(); ++i) {
-      const kernels::Contraction c(task.node);
-      const kernels::Tile& t = tiles[i];
-      const std::vector<int64_t> columns = {std::ssize(seen_), c.batch.size(), c.rows.size(),
-                                            c.columns.size(),  c.depth.size(), c.depth.run_length(),
-                                            t.units_m,         t.units_n,      t.workers_m,
-                                            t.workers_n,       t.slices,       t.ahead,
-                                            t.unroll};
-      std::cout << message("{},{},{}\n", path, join(columns, ","),
-                           microseconds(task, *pipelines[i]))
-                << std::flush;
-    }
+  static void print(const std::string& path, const Trial& trial, double time) {
+    const ir::Node& node = trial.task.node;
+    const kernels::Contraction c = node.kind == ir::Node::Kind::attention
+                                       ? kernels::Attention(node).mix
+                                       : kernels::Contraction(node);
+    const kernels::Work work = kernels::work_of(trial.task);
+    const kernels::Tile& t = trial.tile;
+    const std::vector<int64_t> columns = {
+        c.batch.size(), c.rows.size(), c.columns.size(), c.depth.size(), work.lhs,
+        work.rhs,       work.epilogue, t.units_m,        t.units_n,      t.workers_m,
+        t.workers_n,    t.slices,      t.ahead,          t.unroll};
+    std::cout << message("{},{},{},{},{}\n", path, trial.kernel, node.kind, join(columns, ","),
+                         time);
   }
 
-  /// Per dispatch, in a chain of dependent ones that each read other weights.
-  double microseconds(const kernels::Task& task, const device::Pipeline& pipeline) {
+  static double microseconds(device::Recording& chain) {
+    std::vector<double> times;
+    for (int i = 0; i < 5; ++i) {
+      chain.run();
+      times.push_back(chain.times()[0]);
+    }
+    std::ranges::sort(times);
+    return 1e3 * times[times.size() / 2] / chain_length;
+  }
+
+  /// Dependent dispatches that each read other weights.
+  std::unique_ptr<device::Recording> record_chain(const Trial& trial) {
+    const kernels::Task& task = trial.task;
     std::vector<device::Command> chain;
     for (int i = 0; i < chain_length; ++i) {
       int64_t next_tensor = 0;
@@ -112,16 +137,9 @@ class Sweep {
         return device::Span{(value.is_prepacked ? weights_ : tensors_).get(),
                             std::exchange(next, next + bytes), bytes};
       };
-      chain.emplace_back(runtime::make_dispatch(task.graph, task.node, pipeline, {place}));
+      chain.emplace_back(runtime::make_dispatch(task.graph, task.node, *trial.pipeline, {place}));
     }
-    const auto recording = gpu_.device->record(chain, device::Timing::whole);
-    std::vector<double> times;
-    for (int i = 0; i < 5; ++i) {
-      recording->run();
-      times.push_back(recording->times()[0]);
-    }
-    std::ranges::sort(times);
-    return 1e3 * times[times.size() / 2] / chain_length;
+    return gpu_.device->record(chain, device::Timing::whole);
   }
 
   bool fp16_;
@@ -142,7 +160,8 @@ int main(int argc, char** argv) try {
   pumice::require<pumice::InputError>(args.size() >= 3,
                                       "usage: tile_sweep fp16|fp32 TILES_PER_KERNEL MODEL.onnx...");
   pumice::Sweep sweep(args[0] == "fp16", std::stoul(args[1]));
-  std::cout << "model,kernel,batch,m,n,k,run,units_m,units_n,workers_m,workers_n,slices,ahead,"
+  std::cout << "model,kernel,kind,batch,m,n,k,lhs,rhs,epilogue,units_m,units_n,workers_m,workers_n,"
+               "slices,ahead,"
                "unroll,us\n";
   for (const std::string& path : std::span(args).subspan(2)) sweep.run(path);
   return 0;

@@ -72,6 +72,9 @@ struct Node {
     map,       ///< No inner axes and no reduction.
     reduce,    ///< A chain of reductions over the same rows.
     contract,  ///< One sum, of a product of two operands.
+    /// Two inner axes: the keys, and a key's width. Four reductions: query times key over the
+    /// width; then, over the keys, a softmax's maximum and sum, and its weights times the values.
+    attention,
   };
 
   Kind kind = Kind::map;

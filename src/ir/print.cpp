@@ -1,5 +1,6 @@
 #include "ir/print.h"
 
+#include <array>
 #include <set>
 
 #include "base/lists.h"
@@ -71,7 +72,8 @@ std::string to_string(const Type& type) {
 }
 
 std::string to_string(Node::Kind kind) {
-  return kind == Node::Kind::map ? "map" : kind == Node::Kind::reduce ? "reduce" : "contract";
+  static constexpr std::array names = {"map", "reduce", "contract", "attention"};
+  return names.at(static_cast<size_t>(kind));
 }
 
 std::string to_string(const Expr& expr) {

@@ -58,6 +58,9 @@ class Verifier {
     invariant((node.kind == Node::Kind::map) == node.reductions.empty(), "it has {} reductions",
               node.reductions.size());
     invariant(node.kind != Node::Kind::map || node.inner.empty(), "it has inner axes");
+    invariant(node.kind != Node::Kind::attention ||
+                  (node.inner.size() == 2 && node.reductions.size() == 4),
+              "it is not attention");
     if (node.kind != Node::Kind::contract) return;
     const Reduction& sum = node.reductions[0];
     invariant(node.reductions.size() == 1 && sum.op == ScalarOp::add && sum.body.is(ScalarOp::mul),

@@ -68,17 +68,20 @@ TileAccess::TileAccess(Writer& k, const Task& task, const Contraction& contracti
                 k.all(contraction.columns.any_exists(first_column_, width)));
 }
 
+Point TileAccess::batch() const { return {contraction_.batch.at(batch_).coordinates}; }
+
+Point TileAccess::row(const Sym& row) const {
+  return batch() + contraction_.rows.existing(first_row_ + row);
+}
+
 kir::Value TileAccess::lhs(const Sym& row, const Sym& depth) const {
-  const Point point = Point{contraction_.batch.at(batch_).coordinates} +
-                      contraction_.rows.existing(first_row_ + row) + contraction_.depth.at(depth);
-  return k_.evaluate_or(task_.node.lhs(), point, {});
+  return k_.evaluate_or(task_.node.lhs(), this->row(row) + contraction_.depth.at(depth), {});
 }
 
 kir::Value TileAccess::rhs(const Sym& column, const Sym& depth) const {
   const ir::Expr& operand = task_.node.rhs();
   if (operand.kind() != ir::Expr::Kind::load || !task_.graph.values[operand.value()].is_prepacked) {
-    const Point point = Point{contraction_.batch.at(batch_).coordinates} +
-                        contraction_.columns.existing(first_column_ + column) +
+    const Point point = batch() + contraction_.columns.existing(first_column_ + column) +
                         contraction_.depth.at(depth);
     return k_.evaluate_or(operand, point, {});
   }
@@ -91,7 +94,7 @@ kir::Value TileAccess::rhs(const Sym& column, const Sym& depth) const {
 }
 
 Point TileAccess::at(const Sym& row, const Sym& column) const {
-  return Point{contraction_.batch.at(batch_).coordinates} + contraction_.rows.at(first_row_ + row) +
+  return batch() + contraction_.rows.at(first_row_ + row) +
          contraction_.columns.at(first_column_ + column);
 }
 

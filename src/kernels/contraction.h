@@ -31,6 +31,9 @@ class TileAccess {
 
   kir::Value lhs(const Sym& row, const Sym& depth) const;
   kir::Value rhs(const Sym& column, const Sym& depth) const;
+  /// Points to load at: this workgroup's batch, and with it a row, or another if that has none.
+  Point batch() const;
+  Point row(const Sym& row) const;
   /// The point of a result, to give to Writer::store.
   Point at(const Sym& row, const Sym& column) const;
 

@@ -68,27 +68,19 @@ class FragmentKernel {
     Values fragments;
     for (int64_t half = 0; half < Lanes::halves; ++half) {
       for (int64_t i = 0; i < tile_.units_m; ++i) {
-        fragments.push_back(fill(MatrixUse::a, lanes_.layouts().a, [&](int64_t component) {
+        fragments.push_back(lanes_.fill(MatrixUse::a, [&](int64_t component) {
           const auto [m, k] = lanes_.a(k_.lane(), component, half);
           return access_.lhs(first_row(i) + m, depth + k);
         }));
       }
       for (int64_t j = 0; j < tile_.units_n; ++j) {
-        fragments.push_back(fill(MatrixUse::b, lanes_.layouts().b, [&](int64_t component) {
+        fragments.push_back(lanes_.fill(MatrixUse::b, [&](int64_t component) {
           const auto [k, n] = lanes_.b(k_.lane(), component, half);
           return access_.rhs(first_column(j) + n, depth + k);
         }));
       }
     }
     return fragments;
-  }
-
-  Value fill(MatrixUse use, const FragmentLayout& layout,
-             const std::function<Value(int64_t)>& load) {
-    Values components;
-    for (int64_t i = 0; i < layout.components(); ++i)
-      components.push_back(load(i).cast(DType::f16));
-    return matrix(matrix_type(unit_, use), components);
   }
 
   /// Multiplies the oldest fetched step, after asking for the one `ahead` of it.

@@ -6,6 +6,7 @@
 #include "base/lists.h"
 #include "base/text.h"
 #include "ir/walk.h"
+#include "kernels/attention.h"
 #include "kernels/contraction.h"
 #include "kernels/generators.h"
 #include "kernels/tiling.h"
@@ -13,12 +14,13 @@
 namespace pumice::kernels {
 
 std::string to_string(Family family) {
-  static constexpr std::array names = {"map", "reduce", "coopmat", "coopmat", "fma"};
+  static constexpr std::array names = {"map", "reduce", "coopmat", "coopmat", "fma", "coopmat"};
   return names.at(static_cast<size_t>(family));
 }
 
 Family family_of(const ir::Node& node, const Target& target) {
   if (node.kind == ir::Node::Kind::map) return Family::map;
+  if (node.kind == ir::Node::Kind::attention) return Family::attention;
   if (node.kind == ir::Node::Kind::reduce || node.lhs().dtype() != DType::f32)
     return Family::reduce;
   const Contraction contraction(node);
@@ -38,6 +40,7 @@ Family family_of(const ir::Node& node, const Target& target) {
 std::vector<Tile> candidate_tiles(const Task& task) {
   const Family family = family_of(task.node, task.target);
   if (family == Family::map || family == Family::reduce) return {};
+  if (family == Family::attention) return attention_tiles(Attention(task.node), task.target);
   return ranked_tiles(family, Contraction(task.node), task.target);
 }
 
@@ -45,8 +48,9 @@ Generated generate(const Task& task, const std::optional<Tile>& tile) {
   const Family family = family_of(task.node, task.target);
   if (family == Family::map) return generate_map(task);
   if (family == Family::reduce) return generate_reduce(task);
-  const Contraction contraction(task.node);
   const Tile chosen = tile ? *tile : candidate_tiles(task).at(0);
+  if (family == Family::attention) return generate_attention(task, chosen);
+  const Contraction contraction(task.node);
   const auto generator = family == Family::fragment ? fragment_kernel
                          : family == Family::staged ? staged_kernel
                                                     : fma_kernel;

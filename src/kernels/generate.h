@@ -15,6 +15,7 @@ enum class Family : uint8_t {
   fragment,  ///< Cooperative matrices, filled straight from memory.
   staged,    ///< Cooperative matrices, filled through shared memory.
   fma,
+  attention,
 };
 
 /// The name that users see, such as "coopmat".

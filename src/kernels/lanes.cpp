@@ -86,6 +86,61 @@ Lanes::Position Lanes::c(const Sym& lane, const Sym& result) const {
   return locate(results_, lane, result, m_, n_);
 }
 
+kir::Value Lanes::fill(kir::MatrixUse use,
+                       const std::function<kir::Value(int64_t)>& element) const {
+  kir::Values components;
+  for (int64_t i = 0; i < (use == kir::MatrixUse::a ? layouts_.a : layouts_.b).components(); ++i) {
+    components.push_back(element(i).cast(DType::f16));
+  }
+  return matrix(matrix_type(unit_, use), components);
+}
+
+Lanes::Position Lanes::b_for_chaining(const Sym& lane, int64_t component, int64_t half,
+                                      int64_t next_half) const {
+  const auto [k, n] = locate(layouts_.b, lane, component, k_, k_);
+  return {k + half * half_weight_, n + next_half * half_weight_};
+}
+
+std::pair<Lanes::Weights, int64_t> Lanes::wide_n(int64_t count) const {
+  Weights weights(n_.size());
+  int64_t step = 1;
+  number_columns(layouts_.b.component_bits, weights, step);
+  int64_t next = step * count;
+  number_columns(layouts_.b.lane_bits, weights, next);
+  return {weights, step};
+}
+
+Lanes::Position Lanes::b_along_n(const Sym& lane, int64_t component, int64_t half, int64_t j,
+                                 int64_t count) const {
+  const auto [weights, step] = wide_n(count);
+  const auto [k, n] = locate(layouts_.b, lane, component, k_, weights);
+  return {k + half * half_weight_, n + j * step};
+}
+
+Lanes::Position Lanes::c_along_n(const Sym& lane, int64_t component, int64_t j,
+                                 int64_t count) const {
+  const auto [weights, step] = wide_n(count);
+  const auto [m, n] = locate(layouts_.c, lane, component, m_, weights);
+  return {m, n + j * step};
+}
+
+int64_t Lanes::row_of(int64_t component) const {
+  int64_t row = 0;
+  const std::vector<FragmentBit>& bits = layouts_.c.component_bits;
+  for (size_t i = bits.size(); i-- > 0;) {
+    if (bits[i].is_row) row = 2 * row + component / (int64_t{1} << i) % 2;
+  }
+  return row;
+}
+
+std::vector<int64_t> Lanes::masks_along_row() const {
+  std::vector<int64_t> masks;
+  for (size_t i = 0; i < layouts_.c.lane_bits.size(); ++i) {
+    if (!layouts_.c.lane_bits[i].is_row) masks.push_back(int64_t{1} << i);
+  }
+  return masks;
+}
+
 ir::Layout Lanes::weight_layout() const {
   constexpr int n_axis = 1;
   constexpr int k_axis = 2;

@@ -6,10 +6,11 @@
 // and 4 along N. Activations then need no special layout, and any load can fill a fragment.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "ir/layout.h"
-#include "kir/kernel.h"
+#include "kir/builder.h"
 #include "target/matrix.h"
 
 namespace pumice::kernels {
@@ -31,6 +32,9 @@ class Lanes {
 
   const LaneLayouts& layouts() const { return layouts_; }
 
+  /// An operand whose component `i` is `element(i)`, rounded to fp16.
+  kir::Value fill(kir::MatrixUse use, const std::function<kir::Value(int64_t)>& element) const;
+
   /// The element that a lane supplies as a component: (m, k) of A and (k, n) of B, with k counted
   /// from the step's start.
   Position a(const Sym& lane, int64_t component, int64_t half) const;
@@ -40,6 +44,20 @@ class Lanes {
   /// holds one, and its (m, n).
   int64_t result_component(int64_t result) const;
   Position c(const Sym& lane, const Sym& result) const;
+
+  /// B for a product whose result becomes an A, as it is: its N is numbered as K is in `next_half`.
+  Position b_for_chaining(const Sym& lane, int64_t component, int64_t half,
+                          int64_t next_half) const;
+  /// B and C for fragment `j` of `count` side by side, where B is contiguous along N and not K.
+  Position b_along_n(const Sym& lane, int64_t component, int64_t half, int64_t j,
+                     int64_t count) const;
+  Position c_along_n(const Sym& lane, int64_t component, int64_t j, int64_t count) const;
+
+  /// The rows of C that a lane has a share of, and which of them a component is in.
+  int64_t rows_per_lane() const { return row_of(layouts_.c.components() - 1) + 1; }
+  int64_t row_of(int64_t component) const;
+  /// Exchanging with the lanes that differ by these masks reaches a whole row of C.
+  std::vector<int64_t> masks_along_row() const;
 
   /// The layout of weights [batch, n, k] in which a B fragment is one load for each lane, and the
   /// lanes' loads lie side by side.
@@ -51,6 +69,9 @@ class Lanes {
 
   static Position locate(const FragmentLayout& layout, const Sym& lane, const Sym& component,
                          const Weights& rows, const Weights& columns);
+
+  /// The numbering of N across `count` fragments, and the step from one fragment to the next.
+  std::pair<Weights, int64_t> wide_n(int64_t count) const;
 
   MatrixUnit unit_;
   LaneLayouts layouts_;

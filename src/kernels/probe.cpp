@@ -53,13 +53,10 @@ kir::Kernel product_kernel(const Target& target, const MatrixUnit& unit) {
   kir::Builder k({1, target.subgroup_size, target.subgroup_size}, dialect_of(target));
   const auto fill = [&](MatrixUse use, int64_t half) {
     const bool is_a = use == MatrixUse::a;
-    kir::Values components;
-    for (int64_t i = 0; i < (is_a ? lanes.layouts().a : lanes.layouts().b).components(); ++i) {
+    return lanes.fill(use, [&](int64_t i) {
       const auto [row, column] = is_a ? lanes.a(k.lane(), i, half) : lanes.b(k.lane(), i, half);
-      const Sym sample = is_a ? sample_a(row, column) : sample_b(row, column);
-      components.push_back(k.value(sample).cast(DType::f32).cast(DType::f16));
-    }
-    return matrix(matrix_type(unit, use), components);
+      return k.value(is_a ? sample_a(row, column) : sample_b(row, column)).cast(DType::f32);
+    });
   };
   Value sum = matrix(matrix_type(unit, MatrixUse::accumulator), {k.number(0, DType::f32)});
   for (int64_t half = 0; half < Lanes::halves; ++half) {

@@ -15,6 +15,8 @@ namespace {
 using kir::Value;
 using kir::Values;
 
+constexpr int64_t max_window = 64;
+
 struct Plan {
   Traversal rows;
   Traversal along;
@@ -61,9 +63,15 @@ Plan make_plan(const Task& task) {
     const int64_t widest = plan.rows.size() < task.target.compute_units ? most_threads : 256;
     plan.team = std::min({std::max(vectors / 4, std::min(vectors, lanes)), widest, most_threads});
   } else {
-    plan.rows_per_thread = power_of_two_dividing(plan.rows.run_length(), vector);
-    while (plan.rows.size() / plan.rows_per_thread * plan.team < device_threads &&
-           plan.along.size() > 12 * plan.team && plan.team < std::min<int64_t>(most_threads, 256)) {
+    // A window is unrolled whole, so that its taps are constants and its loads overlap.
+    const bool is_window = plan.along.size() <= max_window && !task.target.is_software;
+    const int64_t spare = std::max(plan.rows.size() / device_threads, vector / 4);
+    plan.rows_per_thread = power_of_two_dividing(
+        plan.rows.run_length(),
+        is_window ? std::min({vector, spare, 256 / plan.along.size()}) : vector);
+    if (is_window) plan.max_unrolled = plan.along.size() * plan.rows_per_thread;
+    while (!is_window && plan.rows.size() / plan.rows_per_thread * plan.team < device_threads &&
+           plan.along.size() > 8 * plan.team && plan.team < std::min<int64_t>(most_threads, 256)) {
       plan.team *= 2;
     }
   }

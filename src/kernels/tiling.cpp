@@ -5,6 +5,8 @@
 
 #include "base/integers.h"
 #include "base/lists.h"
+#include "ir/walk.h"
+#include "kernels/access.h"
 #include "kernels/lanes.h"
 
 namespace pumice::kernels {
@@ -115,6 +117,28 @@ TileSize tile_size(Family family, const Tile& tile, const Target& target) {
   }
   size.shared_bytes = std::max(operands, results);
   return size;
+}
+
+Work work_of(const Task& task) {
+  const auto operand_work = [&](const ir::Expr& operand) {
+    constexpr int64_t scalar_load = 4;
+    const Sym& along = task.node.inner.back().index;
+    int64_t work = operand.is(ScalarOp::select) ? 1 : ir::arithmetic_cost({&operand, 1});
+    for (const ir::Expr& load : ir::loads_in({&operand, 1})) {
+      const ir::Value& value = task.graph.values[load.value()];
+      if (value.is_prepacked) continue;
+      const auto run = contiguous_run(task.graph, {load}, task.node.inner);
+      const bool is_vector =
+          run && run->variable == along && task.node.inner.back().extent.range().hi % 4 == 0;
+      work += is_vector ? static_cast<int64_t>(size_of(value.type.dtype)) / 4 : scalar_load;
+    }
+    return work;
+  };
+  const ir::Exprs stored =
+      map_each(task.node.stores, [](const ir::Store& store) { return store.element; });
+  return {
+      operand_work(task.node.lhs()), operand_work(task.node.rhs()),
+      ir::arithmetic_cost(stored) + 2 * std::ssize(ir::loads_in(stored)) + 2 * std::ssize(stored)};
 }
 
 std::vector<Tile> ranked_tiles(Family family, const Contraction& contraction,

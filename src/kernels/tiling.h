@@ -24,6 +24,16 @@ struct TileSize {
 
 TileSize tile_size(Family family, const Tile& tile, const Target& target);
 
+/// Instructions per element that a contraction spends beside its multiplications. An operand that
+/// is whole vectors as they lie in memory costs 0.
+struct Work {
+  int64_t lhs;
+  int64_t rhs;
+  int64_t epilogue;
+};
+
+Work work_of(const Task& task);
+
 /// Those that fit the device, the cheapest first.
 std::vector<Tile> ranked_tiles(Family family, const Contraction& contraction, const Target& target);
 

@@ -20,14 +20,18 @@ bool is_bounds_test(const Expr& condition) {
   FingerprintMap<bool> holds;
   for (const Expr& expr : ir::subexpressions({&condition, 1})) {
     const bool is_operation = expr.kind() == Expr::Kind::apply || expr.kind() == Expr::Kind::cast;
-    holds[expr.fingerprint()] = expr.is_positional() || expr.dtype() == DType::i32 ||
-        (is_operation && std::ranges::all_of(expr.args(), [&](const Expr& arg) { return holds[arg.fingerprint()]; }));
+    holds[expr.fingerprint()] =
+        expr.is_positional() || expr.dtype() == DType::i32 ||
+        (is_operation && std::ranges::all_of(expr.args(), [&](const Expr& arg) {
+           return holds[arg.fingerprint()];
+         }));
   }
   return holds[condition.fingerprint()];
 }
 
 bool guards_loads(const Expr& expr) {
-  return expr.is(ScalarOp::select) && (expr.args()[0].is_positional() || is_bounds_test(expr.args()[0]));
+  return expr.is(ScalarOp::select) &&
+         (expr.args()[0].is_positional() || is_bounds_test(expr.args()[0]));
 }
 
 }  // namespace
@@ -141,13 +145,16 @@ Writer::Writer(const Task& task, kir::Launch launch)
     : Builder(launch, dialect_of(task.target)), task_(task) {
   const auto dtype = [&](ir::ValueId id) { return task.graph.values[id].type.dtype; };
   for (const ir::ValueId id : task.node.inputs()) {
-    buffers_.emplace(id, kir::Buffer::input(*this, message("in{}", buffers_.size()), dtype(id)));
+    const int64_t count =
+        task.graph.values[id].capacity_bytes() / static_cast<int64_t>(size_of(dtype(id)));
+    buffers_.emplace(id,
+                     kir::Buffer::input(*this, message("in{}", buffers_.size()), dtype(id), count));
   }
   for (const ir::ValueId id : task.node.outputs()) {
     buffers_.emplace(id, kir::Buffer::output(*this, message("out{}", buffers_.size()), dtype(id)));
   }
   if (reads_sizes(task.graph, task.node)) {
-    const auto sizes = kir::Buffer::input(*this, "sizes", DType::i32);
+    const auto sizes = kir::Buffer::input(*this, "sizes", DType::i32, std::ssize(task.sizes));
     for (int64_t i = 0; i < std::ssize(task.sizes); ++i) define(task.sizes[i], sizes[i]);
   }
   if (task.node.checks_indices()) {

@@ -83,8 +83,9 @@ Value from_bits(Value bits, DType dtype) {
   }
 }
 
-Buffer Buffer::input(Builder& k, std::string name, DType dtype) {
-  return {k, k.add_memory({Memory::Kind::input, std::move(name)}), dtype};
+Buffer Buffer::input(Builder& k, std::string name, DType dtype, int64_t count) {
+  const int64_t bytes = count * static_cast<int64_t>(size_of(dtype));
+  return {k, k.add_memory({Memory::Kind::input, std::move(name), bytes}), dtype};
 }
 
 Buffer Buffer::output(Builder& k, std::string name, DType dtype) {
@@ -114,10 +115,14 @@ Value Buffer::load_word(const Sym& offset, Value guard) const {
       *std::ranges::find_if(widths, [&](int n) { return has_fixed_phase(offset, n); });
   const Type type = {DType::u32, width};
   const int64_t component = floor_mod(offset.constant(), width);
-  if (guard.is_true()) return access(Op::load, type, offset / width, {})[component];
+  const bool is_safe = guard.is_true() || (offset.range().lo >= 0 &&
+                                           offset.range().hi < k_->memory(memory_).bytes / 4);
   // No branch: it would keep the loads on either side of it from being in flight together.
-  const Value index = select(guard, k_->value(offset / width), k_->value(0));
-  const Value loaded = k_->emit(Op::load, type, {index}, 0, memory_)[component];
+  const Value whole =
+      is_safe ? access(Op::load, type, offset / width, {})
+              : k_->emit(Op::load, type, {select(guard, k_->value(offset / width), k_->value(0))},
+                         0, memory_);
+  const Value loaded = whole[component];
   return select(guard, loaded, loaded.like(0));
 }
 

@@ -12,7 +12,8 @@ std::vector<int> Kernel::arguments() const {
 
 int64_t Kernel::shared_bytes() const {
   int64_t total = 0;
-  for (const Memory& memory : memories) total += memory.bytes;
+  for (const Memory& memory : memories)
+    total += memory.kind == Memory::Kind::shared ? memory.bytes : 0;
   return total;
 }
 

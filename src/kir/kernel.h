@@ -76,7 +76,7 @@ struct Memory {
 
   Kind kind;
   std::string name;
-  int64_t bytes = 0;  ///< Of shared memory: a multiple of 16.
+  int64_t bytes = 0;  ///< A multiple of 16. Of an input, the least it has; of an output, 0.
 };
 
 struct Kernel {

@@ -4,6 +4,7 @@
 
 #include "ir/walk.h"
 #include "kernels/access.h"
+#include "kernels/attention.h"
 #include "kernels/contraction.h"
 #include "kernels/generate.h"
 #include "kernels/lanes.h"
@@ -17,24 +18,42 @@ struct Choice {
   int64_t pack;
 };
 
-/// A contraction wants its operands to run along K. A fragment kernel wants one step of K from
-/// neighbouring rows side by side as well: a subgroup's load then covers whole cache lines.
-void note_wishes(const ir::Graph& graph, const ir::Node& node, const Target& target,
-                 std::map<ir::ValueId, Choice>& wishes) {
-  const kernels::Contraction contraction(node);
-  const kernels::Family family = kernels::family_of(node, target);
-  // A depthwise convolution has its vectors along the batch, which is where its channels are.
-  const bool is_depthwise = contraction.columns.size() == 1 && contraction.batch.size() > 1 &&
-                            contraction.rows.size() > 1;
-  const Sym& variable = (is_depthwise ? contraction.batch : contraction.depth).axes().back().index;
-  const int64_t step =
-      family == kernels::Family::fragment ? kernels::Lanes::halves * target.matrix.value().k : 1;
-  for (const ir::Expr& load : ir::loads_in({&node.reductions[0].body, 1})) {
+using Wishes = std::map<ir::ValueId, Choice>;
+
+/// Asks that what `operand` loads run along `variable`, in packs of `step` if it divides into them.
+void wish(const ir::Graph& graph, const ir::Expr& operand, const Sym& variable, int64_t step,
+          Wishes& wishes) {
+  for (const ir::Expr& load : ir::loads_in({&operand, 1})) {
     const auto index = ir::index_syms(load.args());
     const int axis = index ? kernels::axis_following(*index, variable) : -1;
     if (axis < 0) continue;
     const Sym& extent = graph.values[load.value()].type.shape[axis];
-    wishes.emplace(load.value(), Choice{axis, extent % step == 0 && extent != step ? step : 1});
+    const bool is_packed = extent.is_constant() && extent % step == 0 && extent != step;
+    wishes.emplace(load.value(), Choice{axis, is_packed ? step : 1});
+  }
+}
+
+/// A product wants its operands to run along K. A fragment kernel wants one step of K from
+/// neighbouring rows side by side as well: a subgroup's load then covers whole cache lines.
+void note_wishes(const ir::Graph& graph, const ir::Node& node, const Target& target,
+                 Wishes& wishes) {
+  using kernels::Family;
+  const Family family = kernels::family_of(node, target);
+  const bool has_fragments = family == Family::fragment || family == Family::attention;
+  const int64_t step = has_fragments ? kernels::Lanes::halves * target.matrix.value().k : 1;
+  if (node.kind == ir::Node::Kind::attention) {
+    const kernels::Attention attention(node);
+    wish(graph, node.reductions[0].body, node.inner[1].index, step, wishes);
+    wish(graph, attention.score, node.inner[0].index, 1, wishes);
+    for (const ir::Axis& axis : attention.mix.columns.axes())
+      wish(graph, attention.value, axis.index, 1, wishes);
+  } else if (node.kind == ir::Node::Kind::contract) {
+    const kernels::Contraction contraction(node);
+    // A depthwise convolution has its vectors along the batch, which is where its channels are.
+    const bool is_depthwise = contraction.columns.size() == 1 && contraction.batch.size() > 1 &&
+                              contraction.rows.size() > 1;
+    wish(graph, node.reductions[0].body,
+         (is_depthwise ? contraction.batch : contraction.depth).axes().back().index, step, wishes);
   }
 }
 
@@ -53,10 +72,8 @@ std::optional<kernels::Run> natural_run(const ir::Graph& graph, const ir::Node& 
 }  // namespace
 
 void choose_layouts(ir::Graph& graph, const Target& target) {
-  std::map<ir::ValueId, Choice> wishes;
-  for (const ir::Node& node : graph.nodes) {
-    if (node.kind == ir::Node::Kind::contract) note_wishes(graph, node, target, wishes);
-  }
+  Wishes wishes;
+  for (const ir::Node& node : graph.nodes) note_wishes(graph, node, target, wishes);
   for (const ir::Node& node : graph.nodes) {
     for (const ir::Store& store : node.stores) {
       ir::Value& value = graph.values[store.value];

@@ -6,12 +6,18 @@
 
 namespace pumice::passes {
 
+/// Cuts a reduction of few, long rows in two: one over parts of rows, and one over those parts.
+void split_reductions(ir::Graph& graph, const Target& target);
+
 /// Merges nodes into kernels. Unless `across_operators`, only those of one operator merge.
 void fuse(ir::Graph& graph, const Target& target, bool across_operators);
 
 /// Marks the contractions that may use fp16 operands and, if `fp16`, stores in fp16 each value that
 /// can bear it. Arithmetic and sums stay in fp32.
 void choose_precision(ir::Graph& graph, bool fp16);
+
+/// Merges the three kernels of attention into one, where the target can run that.
+void fuse_attention(ir::Graph& graph, const Target& target);
 
 /// Gives each contraction with a constant operand a node that writes that operand, once, in the
 /// order that its kernel reads. Whatever computes the operand folds into that node.

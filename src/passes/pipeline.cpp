@@ -15,10 +15,14 @@ void optimize(ir::Graph& graph, const Target& target, const Settings& settings) 
     }
   };
   verify_after("lowering");
+  split_reductions(graph, target);
+  verify_after("splitting reductions");
   fuse(graph, target, settings.fuse);
   verify_after("fusion");
   choose_precision(graph, settings.fp16);
   verify_after("choosing precision");
+  if (settings.fuse) fuse_attention(graph, target);
+  verify_after("fusing attention");
   prepack_weights(graph, target);
   verify_after("prepacking");
   choose_layouts(graph, target);

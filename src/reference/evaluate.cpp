@@ -129,6 +129,7 @@ Array run_store(const ir::Node& node, const ir::Store& store, const ir::Type& ty
 
 std::vector<Array> evaluate(const ir::Graph& graph, const ir::Node& node, const Sizes& sizes,
                             const std::function<const Array&(ir::ValueId)>& array) {
+  invariant(node.kind != ir::Node::Kind::attention, "the reference takes attention unfused");
   Environment environment{sizes, array, {}};
   for (const ir::Reduction& reduction : node.reductions) {
     const bool is_product = node.kind == ir::Node::Kind::contract && is_float(node.lhs().dtype());

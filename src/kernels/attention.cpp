@@ -1,0 +1,93 @@
+#include "kernels/attention.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/integers.h"
+#include "base/lists.h"
+#include "ir/walk.h"
+#include "kernels/lanes.h"
+
+namespace pumice::kernels {
+namespace {
+
+/// Fragments across one head.
+constexpr int64_t max_fragments = 16;
+
+ir::Node mixing_node(const ir::Node& node) {
+  return {ir::Node::Kind::contract, node.axes, {node.inner[0]}, {node.reductions[3]}};
+}
+
+bool uses_any(const ir::Expr& expr, const ir::Axes& axes) {
+  const Syms used = ir::variables_in({&expr, 1});
+  return std::ranges::any_of(axes,
+                             [&](const ir::Axis& axis) { return contains(used, axis.index); });
+}
+
+/// The weights depend on whatever the query and the key do, although they only name their product.
+Contraction mix_of(const ir::Node& node) {
+  ir::Node mix = mixing_node(node);
+  mix.reductions[0] = ir::sum_of_products(node.reductions[0].body + mix.lhs(), mix.rhs());
+  return Contraction(mix);
+}
+
+}  // namespace
+
+Attention::Attention(const ir::Node& node)
+    : query(node.lhs()),
+      key(node.rhs()),
+      score(node.reductions[1].body),
+      value(mixing_node(node).rhs()),
+      undefined(mixing_node(node).lhs().is(ScalarOp::select) ? 0 : NAN),
+      mix(mix_of(node)),
+      width(ir::Axes{node.inner[1]}) {}
+
+int64_t attention_shared_bytes(const Attention& attention, const Tile& tile,
+                               const MatrixUnit& unit) {
+  const int64_t pitch = round_up(attention.mix.columns.size(), unit.n) + attention_row_extra;
+  return 4 * tile.workers() * tile.units_m * unit.m * pitch;
+}
+
+bool can_run_attention(const ir::Node& node, const Target& target) {
+  if (!target.matrix || !target.matrix->lanes) return false;
+  const MatrixUnit& unit = *target.matrix;
+  const Attention attention(node);
+  return unit.lanes->a == unit.lanes->c && unit.n == unit.k &&
+         std::max(attention.width.size(), attention.mix.columns.size()) <= max_fragments * unit.n &&
+         !uses_any(attention.query, attention.mix.depth.axes()) &&
+         !uses_any(attention.key, attention.mix.rows.axes()) &&
+         !attention_tiles(attention, target).empty();
+}
+
+std::vector<Tile> attention_tiles(const Attention& attention, const Target& target) {
+  const MatrixUnit& unit = target.matrix.value();
+  const int64_t steps = ceil_div(attention.mix.depth.size(), Lanes::halves * unit.k);
+  const auto real = [](int64_t value) { return static_cast<double>(value); };
+  std::vector<std::pair<double, Tile>> priced;
+  for (const int64_t units : {1, 2}) {
+    for (const int64_t workers : {1, 2, 4}) {
+      for (const int64_t slices : {1, 2, 3, 4, 6, 8}) {
+        const Tile tile = {.units_m = units, .workers_m = workers, .slices = slices};
+        const int64_t threads = tile.workers() * target.subgroup_size;
+        const int64_t registers =
+            64 + units * (16 + attention.width.size() / 4 + attention.mix.columns.size() / 2);
+        if (slices > steps || threads > std::min<int64_t>(target.limits.threads, 256) ||
+            (units > 1 && registers > 224) ||
+            attention_shared_bytes(attention, tile, unit) > target.limits.shared_bytes) {
+          continue;
+        }
+        // In steps of one subgroup that waits for its loads. A compute unit overlaps about eight.
+        const int64_t groups =
+            ceil_div(attention.mix.tiles(units * workers * unit.m, attention.mix.columns.size()),
+                     target.compute_units);
+        const double work = (real(ceil_div(steps, slices)) + 0.7) * (0.5 + 0.5 * real(units));
+        const double cost = work * (1 + real(groups * tile.workers()) / 8);
+        priced.emplace_back(target.is_software ? real(units * tile.workers()) : cost, tile);
+      }
+    }
+  }
+  std::ranges::stable_sort(priced, {}, [](const auto& entry) { return entry.first; });
+  return map_each(priced, [](const auto& entry) { return entry.second; });
+}
+
+}  // namespace pumice::kernels

@@ -1,0 +1,39 @@
+// Attention in one kernel, with no matrix of scores in memory.
+#pragma once
+
+#include <vector>
+
+#include "kernels/contraction.h"
+#include "kernels/generate.h"
+
+namespace pumice::kernels {
+
+/// The parts of an attention node.
+struct Attention {
+  explicit Attention(const ir::Node& node);
+
+  ir::Expr query;
+  ir::Expr key;
+  ir::Expr score;  ///< In terms of result 0, the product of the two.
+  ir::Expr value;
+  /// What a row gives if its softmax is not defined, because all its scores are -inf: 0 or NaN.
+  double undefined;
+  /// The second product: its rows are the queries, its columns a value's width, its depth the keys.
+  Contraction mix;
+  Traversal width;  ///< Of a query and of a key.
+};
+
+/// The kernel needs matrices whose results can be operands as they are, and heads that fit in
+/// registers.
+bool can_run_attention(const ir::Node& node, const Target& target);
+
+/// Floats that follow each row of partial results in shared memory.
+constexpr int64_t attention_row_extra = 4;
+int64_t attention_shared_bytes(const Attention& attention, const Tile& tile,
+                               const MatrixUnit& unit);
+
+/// The best first.
+std::vector<Tile> attention_tiles(const Attention& attention, const Target& target);
+Generated generate_attention(const Task& task, const Tile& tile);
+
+}  // namespace pumice::kernels
