@@ -17,13 +17,19 @@ struct Move {
 constexpr auto moves = std::to_array<Move>({
     {"Clip", "min", 1},
     {"Clip", "max", 2},
+    {"DFT", "axis", 2},
+    {"Dropout", "ratio", 1},
+    {"Pad", "pads", 1},
+    {"Pad", "value", 2},
     {"Reduce", "axes", 1},
     {"Slice", "starts", 1},
     {"Slice", "ends", 2},
     {"Slice", "axes", 3},
     {"Split", "split", 1},
     {"Squeeze", "axes", 1},
+    {"TopK", "k", 1},
     {"Unsqueeze", "axes", 1},
+    {"Upsample", "scales", 1},
 });
 
 Array to_array(const ops::Attribute& attribute) {
@@ -53,6 +59,31 @@ void move_attributes(ops::Model& model, ops::Operation& operation) {
   }
 }
 
+/// Spells out what an older opset did by default, or by another name.
+void keep_old_meaning(ops::Operation& operation, int64_t opset) {
+  const std::string& type = operation.type;
+  auto& attributes = operation.attributes;
+  if (opset < 13 && (type == "Softmax" || type == "LogSoftmax" || type == "Hardmax")) {
+    attributes.emplace("axis", int64_t{1});
+    attributes.emplace("to_last_axis", int64_t{1});
+  } else if (type == "Upsample" || (opset < 11 && type == "Resize")) {
+    if (operation.inputs.size() == 2) operation.inputs.insert(operation.inputs.begin() + 1, "");
+    attributes.emplace("coordinate_transformation_mode", "asymmetric");
+    attributes.emplace("nearest_mode", "floor");
+    attributes.emplace("ceil_when_shrinking", int64_t{1});
+  } else if (opset < 16 && type == "RoiAlign") {
+    attributes.emplace("coordinate_transformation_mode", "output_half_pixel");
+  } else if (opset < 20 && type == "GridSample" && attributes.contains("mode")) {
+    auto* mode = std::get_if<std::string>(&attributes.at("mode"));
+    if (mode != nullptr && mode->starts_with("bi")) mode->erase(0, 2);
+  } else if (opset < 21 && type == "GroupNormalization") {
+    attributes.emplace("parameters_per_group", int64_t{1});
+  } else if (opset < 29 && type == "HammingWindow") {
+    attributes.emplace("alpha", 25.0 / 46);
+    attributes.emplace("beta", 21.0 / 46);
+  }
+}
+
 }  // namespace
 
 void upgrade(ops::Model& model, int64_t opset) {
@@ -61,11 +92,9 @@ void upgrade(ops::Model& model, int64_t opset) {
                             opset, oldest_opset, newest_opset);
   for (ops::Operation& operation : model.operations) {
     if (!operation.domain.empty()) continue;
+    if (opset < 20 && operation.type == "DFT") operation.attributes.emplace("axis", int64_t{1});
     move_attributes(model, operation);
-    if (opset < 13 && (operation.type == "Softmax" || operation.type == "LogSoftmax")) {
-      operation.attributes.emplace("axis", int64_t{1});
-      operation.attributes.emplace("to_last_axis", int64_t{1});
-    }
+    keep_old_meaning(operation, opset);
   }
 }
 

@@ -29,6 +29,15 @@ Expr choose_part(const Sym& position, const Syms& ends,
   return chosen;
 }
 
+std::vector<int> normalize_axes(const Ints& given, int rank) {
+  std::vector<int> axes;
+  for (const int64_t axis : given) {
+    require(!contains(axes, normalize_axis(axis, rank)), "axis {} is named twice", axis);
+    axes.push_back(normalize_axis(axis, rank));
+  }
+  return axes;
+}
+
 }  // namespace
 
 Syms broadcast_shapes(Builder& b, const Syms& x, const Syms& y) {
@@ -70,10 +79,19 @@ Tensor cast(Builder& b, const Tensor& x, DType dtype) {
   return b.map(x.shape(), [&](const Index& i) { return x(i).cast(dtype); });
 }
 
+Tensor filled(Builder& b, const Syms& shape, const Expr& value) {
+  return b.map(shape, [&](const Index&) { return value; });
+}
+
+const Tensor& float_input(const Call& call, size_t i) {
+  const Tensor& x = call.input(i);
+  require(is_float(x.dtype()), "input {} must hold floats, not {}", i, x.dtype());
+  return x;
+}
+
 Lowering float_function(std::function<Expr(const Expr&, const Call&)> function) {
   return [function = std::move(function)](Builder& b, const Call& call) {
-    const Tensor& x = call.input(0);
-    require(is_float(x.dtype()), "the input must hold floats, not {}", x.dtype());
+    const Tensor& x = float_input(call, 0);
     return b.map(x.shape(),
                  [&](const Index& i) { return function(widen(x(i)), call).cast(x.dtype()); });
   };
@@ -115,26 +133,26 @@ Tensor transpose(Builder& b, const Tensor& x, const std::vector<int>& order) {
 }
 
 Tensor concat(Builder& b, const Tensors& parts, int axis) {
-  Tensors filled;
+  Tensors present;
   for (const Tensor& part : parts) {
     require(part.dtype() == parts[0].dtype(), "type mismatch: {} and {}", parts[0].dtype(),
             part.dtype());
     require_shape(b, part, with(parts[0].shape(), axis, part.dim(axis)), "a part");
-    if (part.dim(axis) != 0) filled.push_back(part);
+    if (part.dim(axis) != 0) present.push_back(part);
   }
-  if (filled.size() <= 1) return filled.empty() ? parts[0] : filled[0];
-  if (filled.size() > max_parts) {
-    const size_t half = filled.size() / 2;
-    filled = {concat(b, sublist(filled, 0, half), axis),
-              concat(b, sublist(filled, half, filled.size()), axis)};
+  if (present.size() <= 1) return present.empty() ? parts[0] : present[0];
+  if (present.size() > max_parts) {
+    const size_t half = present.size() / 2;
+    present = {concat(b, sublist(present, 0, half), axis),
+               concat(b, sublist(present, half, present.size()), axis)};
   }
   Syms ends;
-  for (const Tensor& part : filled)
+  for (const Tensor& part : present)
     ends.push_back((ends.empty() ? 0 : ends.back()) + part.dim(axis));
   return b.map(with(parts[0].shape(), axis, ends.back()), [&](const Index& i) {
     return choose_part(i[axis], ends, [&](size_t k) {
-      const Sym& extent = filled[k].dim(axis);
-      return filled[k](with(i, axis, extent == 1 ? 0 : i[axis] - (ends[k] - extent)));
+      const Sym& extent = present[k].dim(axis);
+      return present[k](with(i, axis, extent == 1 ? 0 : i[axis] - (ends[k] - extent)));
     });
   });
 }
@@ -184,18 +202,31 @@ Tensor drop_axes(Builder& b, const Tensor& x, const std::vector<int>& axes) {
 Ints fixed_integers(Builder& b, const Tensor& tensor) { return actual(b, b.integers(tensor)); }
 
 std::vector<int> axes_from(Builder& b, const Tensor& tensor, int rank) {
-  std::vector<int> axes;
-  for (const int64_t axis : fixed_integers(b, tensor)) {
-    require(!contains(axes, normalize_axis(axis, rank)), "axis {} is named twice", axis);
-    axes.push_back(normalize_axis(axis, rank));
-  }
-  return axes;
+  return normalize_axes(fixed_integers(b, tensor), rank);
+}
+
+std::vector<int> axes_attribute(const Call& call, int rank) {
+  return call.has("axes") ? normalize_axes(call.ints("axes"), rank) : sequence(0, rank);
 }
 
 Expr scalar_of(const Tensor& tensor) {
   require(product(tensor.shape()) == 1, "expected one element, but the shape is {}",
           tensor.shape());
   return tensor(Index(tensor.rank()));
+}
+
+Expr checked_nonnegative(const Expr& index, const Sym& extent) {
+  const Expr beyond = Expr::index(extent).cast(index.dtype());
+  return Expr::checked_index(select(index < 0, beyond, index), extent);
+}
+
+Expr saturate(const Expr& x, DType dtype) {
+  const Expr least = Expr::literal(lowest(dtype), dtype);
+  const Expr greatest = Expr::literal(highest(dtype), dtype);
+  const Expr held = min(max(x, least.cast(x.dtype())), greatest.cast(x.dtype()));
+  if (size_of(dtype) < size_of(x.dtype())) return held.cast(dtype);
+  // As a float of its own width, the greatest integer rounds up, out of the type.
+  return select(held < greatest.cast(x.dtype()), held.cast(dtype), greatest);
 }
 
 }  // namespace pumice::ops

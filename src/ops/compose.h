@@ -19,6 +19,9 @@ void require_shape(Builder& b, const Tensor& tensor, const Syms& shape, std::str
 Tensor elementwise(Builder& b, const Tensors& inputs,
                    const std::function<Expr(const Exprs&)>& function);
 Tensor cast(Builder& b, const Tensor& x, DType dtype);
+Tensor filled(Builder& b, const Syms& shape, const Expr& value);
+/// Input `i` of the call, or a ModelError unless it holds floats.
+const Tensor& float_input(const Call& call, size_t i);
 
 /// The lowering of an operator that applies `function` to each element of its one float input,
 /// computing in at least fp32.
@@ -47,8 +50,15 @@ Tensor drop_axes(Builder& b, const Tensor& x, const std::vector<int>& axes);
 Ints fixed_integers(Builder& b, const Tensor& tensor);
 /// Axes from a tensor, each once and made nonnegative.
 std::vector<int> axes_from(Builder& b, const Tensor& tensor, int rank);
+/// The same from the attribute "axes"; every axis if it is absent.
+std::vector<int> axes_attribute(const Call& call, int rank);
 /// The only element of `tensor`.
 Expr scalar_of(const Tensor& tensor);
+
+/// `index` as an int32 below `extent`. Any other, negative ones too, makes the run fail.
+Expr checked_nonnegative(const Expr& index, const Sym& extent);
+/// The whole number `x` as the nearest value of the integer type `dtype`.
+Expr saturate(const Expr& x, DType dtype);
 
 /// `index` with one coordinate replaced.
 template <class T>

@@ -18,8 +18,10 @@ const Registry& registry() {
     add_ordering(operators);
     add_pooling(operators);
     add_random(operators);
+    add_rearrangements(operators);
     add_recurrent(operators);
     add_reductions(operators);
+    add_resize(operators);
     add_scatter(operators);
     add_selection(operators);
     add_sequences(operators);

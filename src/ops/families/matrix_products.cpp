@@ -2,6 +2,7 @@
 #include "base/lists.h"
 #include "ops/compose.h"
 #include "ops/families.h"
+#include "ops/products.h"
 
 namespace pumice::ops {
 namespace {
@@ -21,14 +22,7 @@ Tensor multiply(Builder& b, const Tensor& x, const Tensor& y) {
 }
 
 Results lower_mat_mul(Builder& b, const Call& call) {
-  const Tensor& x = call.input(0);
-  const Tensor& y = call.input(1);
-  const Tensor result = multiply(b, x.rank() == 1 ? reshape(b, x, {1, x.dim(0)}) : x,
-                                 y.rank() == 1 ? reshape(b, y, {y.dim(0), 1}) : y);
-  std::vector<int> added;
-  if (x.rank() == 1) added.push_back(result.rank() - 2);
-  if (y.rank() == 1) added.push_back(result.rank() - 1);
-  return cast(b, drop_axes(b, result, added), x.dtype());
+  return cast(b, matrix_product(b, call.input(0), call.input(1)), call.input(0).dtype());
 }
 
 Results lower_gemm(Builder& b, const Call& call) {
@@ -48,6 +42,15 @@ Results lower_gemm(Builder& b, const Call& call) {
 }
 
 }  // namespace
+
+Tensor matrix_product(Builder& b, const Tensor& x, const Tensor& y) {
+  const Tensor result = multiply(b, x.rank() == 1 ? reshape(b, x, {1, x.dim(0)}) : x,
+                                 y.rank() == 1 ? reshape(b, y, {y.dim(0), 1}) : y);
+  std::vector<int> added;
+  if (x.rank() == 1) added.push_back(result.rank() - 2);
+  if (y.rank() == 1) added.push_back(result.rank() - 1);
+  return drop_axes(b, result, added);
+}
 
 void add_matrix_products(Registry& operators) {
   operators["Gemm"] = lower_gemm;
