@@ -8,6 +8,11 @@
 namespace pumice::cli {
 namespace {
 
+/// In characters: the bytes that do not continue one in UTF-8.
+size_t width(std::string_view text) {
+  return std::ranges::count_if(text, [](unsigned char c) { return (c & 0xc0) != 0x80; });
+}
+
 void write_line(std::FILE* stream, std::string line) {
   const auto is_control = [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7f; };
   std::ranges::replace_if(line, is_control, '?');
@@ -26,12 +31,12 @@ void tell(std::string_view message) { write_line(stderr, "pumice: " + std::strin
 void print_table(std::string_view alignment, const std::vector<Row>& rows) {
   std::vector<size_t> widths(alignment.size());
   for (const Row& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width(row[i]));
   }
   for (const Row& row : rows) {
     std::string line;
     for (size_t i = 0; i < row.size(); ++i) {
-      const std::string padding(widths[i] - row[i].size(), ' ');
+      const std::string padding(widths[i] - width(row[i]), ' ');
       line += (alignment[i] == '>' ? padding + row[i] : row[i] + padding) + "  ";
     }
     print_line(line.substr(0, line.find_last_not_of(' ') + 1));

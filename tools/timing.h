@@ -24,6 +24,7 @@ class Stopwatch {
 
 /// Replays the last run, which takes about `run_ms`, for at least warm_up_ms.
 inline void warm_up_on_device(Session& session, double run_ms) {
+  if (run_ms >= warm_up_ms) return;  // That run was warm-up enough.
   const int runs = run_ms < 10 ? 10 : 1;
   for (const Stopwatch watch; watch.ms() < warm_up_ms;) session.time_on_device(runs);
 }
