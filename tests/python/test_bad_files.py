@@ -1,0 +1,253 @@
+"""Damaged or mistaken models get exit status 2 and a message that names the cause."""
+
+import io
+import json
+import struct
+import zipfile
+
+import numpy as np
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+
+from command import refusal
+
+WEIGHTS = np.arange(256, dtype=np.float32).reshape(4, 64) / 256
+SCRATCH = "scratch.bin"  # well-formed weights outside the model's folder, which it must not read
+CASES = []
+
+
+def case(cause):
+    """Register a function that takes the case's folder and returns the file's bytes."""
+
+    def register(build):
+        CASES.append(pytest.param(build, cause, id=build.__name__))
+        return build
+
+    return register
+
+
+def value(name, shape, element=TensorProto.FLOAT):
+    return helper.make_tensor_value_info(name, element, shape)
+
+
+def node(op_type, inputs, output="y", **attributes):
+    return helper.make_node(op_type, inputs, [output], f"make_{output}", **attributes)
+
+
+def model(nodes, initializers=(), x=(1, 4), y=(1, 4), opsets=(("", 17),)):
+    graph = helper.make_graph(nodes, "g", [value("x", x)], [value("y", y)], initializers)
+    imports = [helper.make_opsetid(*opset) for opset in opsets]
+    proto = helper.make_model(graph, opset_imports=imports, ir_version=8)
+    return proto.SerializeToString()
+
+
+def dense(weight):
+    return model([node("MatMul", ["x", "w"])], [weight], y=(1, 64))
+
+
+def raw_weight(dims, data):
+    return TensorProto(name="w", data_type=TensorProto.FLOAT, dims=dims, raw_data=data)
+
+
+def external_weight(location):
+    weight = TensorProto(name="w", data_type=TensorProto.FLOAT, dims=WEIGHTS.shape)
+    weight.data_location = TensorProto.EXTERNAL
+    for key, entry in {
+        "location": location,
+        "offset": 0,
+        "length": WEIGHTS.nbytes,
+    }.items():
+        weight.external_data.add(key=key, value=str(entry))
+    return weight
+
+
+def field(number, payload):
+    """Encode a length-delimited protobuf field (field numbers below 16)."""
+    size, head = len(payload), bytearray([number << 3 | 2])
+    while size >= 0x80:
+        head.append(size & 0x7F | 0x80)
+        size >>= 7
+    return bytes(head) + bytes([size]) + payload
+
+
+# Files that are not a whole ONNX model
+
+
+@case("truncated")
+def half_downloaded(_folder):
+    data = dense(numpy_helper.from_array(WEIGHTS, "w"))
+    return data[: len(data) // 2]
+
+
+@case("empty")
+def zero_length_file(_folder):
+    return b""
+
+
+@case("lfs")
+def large_file_stub(_folder):
+    version = "version https://git-lfs.github.com/spec/v1"
+    return f"{version}\noid sha256:{'0123456789abcdef' * 4}\nsize 102400000\n".encode()
+
+
+@case("web page")
+def saved_error_page(_folder):
+    return b"<!DOCTYPE html>\n<html><body><h1>404 Not Found</h1></body></html>\n"
+
+
+@case("safetensors")
+def renamed_weights_file(_folder):
+    entry = {
+        "dtype": "F32",
+        "shape": WEIGHTS.shape,
+        "data_offsets": [0, WEIGHTS.nbytes],
+    }
+    header = json.dumps({"w": entry}).encode()
+    header += b" " * (-len(header) % 8)
+    return struct.pack("<Q", len(header)) + header + WEIGHTS.tobytes()
+
+
+@case("zip")
+def renamed_checkpoint(_folder):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr(zipfile.ZipInfo("checkpoint/data/0"), WEIGHTS.tobytes())
+    return buffer.getvalue()
+
+
+# External data
+
+
+@case("weights.bin")
+def side_file_not_copied(_folder):
+    return dense(external_weight("weights.bin"))
+
+
+@case("weights.bin")
+def side_file_half_copied(folder):
+    (folder / "weights.bin").write_bytes(WEIGHTS.tobytes()[:300])
+    return dense(external_weight("weights.bin"))
+
+
+@case("outside")
+def side_file_in_parent_folder(_folder):
+    return dense(external_weight(f"../{SCRATCH}"))
+
+
+@case("outside")
+def side_file_by_full_path(folder):
+    return dense(external_weight(folder.resolve().parent / SCRATCH))
+
+
+# Broken graphs
+
+
+@case("cycle")
+def nodes_feed_each_other(_folder):
+    nodes = [node("Add", ["x", "b"], "a"), node("Relu", ["a"], "b"), node("Neg", ["b"])]
+    return model(nodes)
+
+
+@case("ghost_bias")
+def input_never_defined(_folder):
+    return model([node("Add", ["x", "ghost_bias"])])
+
+
+@case("more than once")
+def one_name_two_writers(_folder):
+    second = helper.make_node("Neg", ["x"], ["y"], "second")
+    return model([node("Relu", ["x"]), second])
+
+
+@case("frobnicate")
+def unknown_operator(_folder):
+    return model([node("Frobnicate", ["x"])])
+
+
+@case("com.example.custom")
+def unknown_domain(_folder):
+    """The operator's name is a standard one, but its domain is not."""
+    custom = node("Relu", ["x"], domain="com.example.custom")
+    return model([custom], opsets=[("", 17), ("com.example.custom", 1)])
+
+
+@case("999")
+def from_the_future(_folder):
+    return model([node("Relu", ["x"])], opsets=[("", 999)])
+
+
+@case("nest")
+def two_hundred_ifs(_folder):
+    """Encoded by hand, since the protobuf library refuses this depth itself."""
+
+    def shell(name, nodes):
+        graph = helper.make_graph(nodes, name, [], [value(name, (1, 4))])
+        return graph.SerializeToString()
+
+    def branch(name, graph):
+        attribute = helper.make_attribute(name, helper.make_graph([], "g", [], []))
+        attribute.ClearField("g")
+        return field(5, attribute.SerializeToString() + field(6, graph))
+
+    inner = shell("leaf", [node("Relu", ["x"], "leaf")])
+    for level in reversed(range(200)):
+        name, other = f"if{level}" if level else "y", f"else{level}"
+        choice = node("If", ["flag"], name).SerializeToString()
+        choice += branch("then_branch", inner)
+        choice += branch("else_branch", shell(other, [node("Neg", ["x"], other)]))
+        inner = field(1, choice) + shell(name, [])
+    flag = numpy_helper.from_array(np.array(True), "flag")
+    top = helper.make_graph([], "g", [value("x", (1, 4))], [], [flag])
+    header = helper.make_model(top, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    header.ClearField("graph")
+    return header.SerializeToString() + field(7, inner + top.SerializeToString())
+
+
+# Impossible tensors and shapes
+
+
+@case("bytes")
+def weight_data_cut_short(_folder):
+    return dense(raw_weight(WEIGHTS.shape, WEIGHTS.tobytes()[:100]))
+
+
+@case("negative")
+def weight_axis_below_zero(_folder):
+    return dense(raw_weight([4, -64], WEIGHTS.tobytes()))
+
+
+@case("too large")
+def element_count_wraps(_folder):
+    """The count wraps to zero in 64 bits, which agrees with the zero bytes given."""
+    nodes = [node("ReduceSum", ["w"], "s", keepdims=0), node("Add", ["x", "s"])]
+    return model(nodes, [raw_weight([2**32, 2**32], b"")])
+
+
+@case("memory")
+def terabyte_constant(_folder):
+    """The four-terabyte tensor is the output, so it cannot be optimized away."""
+    shape = [2**20, 2**20]
+    dims = numpy_helper.from_array(np.array(shape, np.int64), "dims")
+    return model([node("ConstantOfShape", ["dims"])], [dims], y=shape)
+
+
+@case("channel")
+def conv_rgb_weights_on_rgba(_folder):
+    weight = numpy_helper.from_array(np.ones((8, 3, 3, 3), np.float32), "w")
+    return model([node("Conv", ["x", "w"])], [weight], x=(1, 4, 8, 8), y=(1, 8, 6, 6))
+
+
+@case("broadcast")
+def add_four_to_five(_folder):
+    weight = numpy_helper.from_array(np.ones(5, np.float32), "w")
+    return model([node("Add", ["x", "w"])], [weight])
+
+
+@pytest.mark.parametrize(("build", "cause"), CASES)
+def test_the_message_names_the_cause(tmp_path, build, cause):
+    (tmp_path / SCRATCH).write_bytes(WEIGHTS.tobytes())
+    folder = tmp_path / "case"
+    folder.mkdir()
+    (folder / "model.onnx").write_bytes(build(folder))
+    # The folder's path holds the test's name, which must not count as naming the cause.
+    assert cause in refusal("run", folder).replace(str(tmp_path), "").lower()
