@@ -71,7 +71,7 @@ struct Node {
   enum class Kind : uint8_t {
     map,       ///< No inner axes and no reduction.
     reduce,    ///< A chain of reductions over the same rows.
-    contract,  ///< One sum, of a product of two operands.
+    contract,  ///< A sum of products of two operands, and perhaps statistics of the left one.
     /// Two inner axes: the keys, and a key's width. Four reductions: query times key over the
     /// width; then, over the keys, a softmax's maximum and sum, and its weights times the values.
     attention,

@@ -63,8 +63,12 @@ class Verifier {
               "it is not attention");
     if (node.kind != Node::Kind::contract) return;
     const Reduction& sum = node.reductions[0];
-    invariant(node.reductions.size() == 1 && sum.op == ScalarOp::add && sum.body.is(ScalarOp::mul),
-              "it is not one sum of products");
+    invariant(sum.op == ScalarOp::add && sum.body.is(ScalarOp::mul), "it is not a sum of products");
+    for (const auto& [op, body] : std::span(node.reductions).subspan(1)) {
+      invariant(op == ScalarOp::add &&
+                    (body.same_as(node.lhs()) || body.same_as(node.lhs() * node.lhs())),
+                "beside its product, it can only sum its left operand and that one's square");
+    }
   }
 
   void check_expr(const Expr& root, const Syms& scope, std::span<const Reduction> results) const {

@@ -44,7 +44,7 @@ class FlashKernel {
       std::vector<Value*> values;
       for (Block& block : blocks_) {
         for (Values* list : {&block.top, &block.total, &block.sums}) {
-          for (Value& value : *list) values.push_back(&value);
+          values = concatenated(std::move(values), kir::places_of(*list));
         }
       }
       return values;
@@ -126,12 +126,6 @@ class FlashKernel {
     });
   }
 
-  Value across_row(ScalarOp op, Value x) const {
-    for (const int64_t mask : lanes_.masks_along_row())
-      x = kir::apply(op, {x, shuffle_xor(x, mask)});
-    return x;
-  }
-
   void attend(Block& block, const Sym& first_key) {
     std::vector<Values> halves;
     Values top = block.top;
@@ -142,7 +136,7 @@ class FlashKernel {
     }
     Values decay;
     for (size_t row = 0; row < top.size(); ++row) {
-      top[row] = across_row(ScalarOp::max, top[row]);
+      top[row] = lanes_.across_row(ScalarOp::max, top[row]);
       decay.push_back(weight(block.top[row], top[row]));
       block.total[row] = block.total[row] * decay[row];
     }
@@ -182,7 +176,8 @@ class FlashKernel {
         if (leads_row.is_false()) continue;
         elements.push_back({row + across_ * unit_.n, block.top[lanes_.row_of(c)], leads_row});
         elements.push_back({row + across_ * unit_.n + 1,
-                            across_row(ScalarOp::add, block.total[lanes_.row_of(c)]), leads_row});
+                            lanes_.across_row(ScalarOp::add, block.total[lanes_.row_of(c)]),
+                            leads_row});
       }
     }
     partial.store(elements);

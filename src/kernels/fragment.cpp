@@ -19,7 +19,8 @@ using kir::Values;
 class FragmentKernel {
  public:
   FragmentKernel(const Task& task, const Contraction& contraction, const Tile& tile)
-      : tile_(tile),
+      : node_(task.node),
+        tile_(tile),
         unit_(task.target.matrix.value()),
         lanes_(unit_),
         size_(tile_size(Family::fragment, tile, task.target)),
@@ -38,6 +39,8 @@ class FragmentKernel {
     const Value zero =
         matrix(matrix_type(unit_, MatrixUse::accumulator), {k_.number(0, DType::f32)});
     sums_.assign(tile_.units_m * tile_.units_n, zero);
+    row_sums_.assign(statistics() * tile_.units_m * lanes_.rows_per_lane(),
+                     k_.number(0, DType::f32));
     while (std::ssize(fetched_) < std::min(tile_.ahead, steps_))
       fetched_.push_back(fetch(std::ssize(fetched_)));
 
@@ -45,7 +48,9 @@ class FragmentKernel {
     if (sums_.size() <= max_prefetched_fragments || tile_.slices > 1) prefetch_epilogue();
     for (int64_t step = looped; step < steps_; ++step) advance(step, step + tile_.ahead < steps_);
 
+    if (statistics() > 0) publish_row_sums();
     if (tile_.slices == 1) {
+      if (statistics() > 0) k_.barrier();
       store_own_results();
     } else {
       sum_slices_and_store();
@@ -90,6 +95,7 @@ class FragmentKernel {
       const auto a = fetched_.front().begin() + half * (tile_.units_m + tile_.units_n);
       const auto b = a + tile_.units_m;
       for (int64_t i = 0; i < tile_.units_m; ++i) {
+        add_to_row_sums(i, a[i]);
         for (int64_t j = 0; j < tile_.units_n; ++j) {
           Value& sum = sums_[i * tile_.units_n + j];
           sum = mma(a[i], b[j], sum);
@@ -105,17 +111,55 @@ class FragmentKernel {
     const int64_t rounds = (steps_ - tile_.ahead) / unrolled;
     if (rounds < 2) return 0;
     const auto carried = [&] {
-      std::vector<Value*> values =
-          map_each(sequence(0, static_cast<int>(sums_.size())), [&](int i) { return &sums_[i]; });
-      for (Values& step : fetched_) {
-        for (Value& fragment : step) values.push_back(&fragment);
-      }
+      std::vector<Value*> values = concatenated(kir::places_of(sums_), kir::places_of(row_sums_));
+      for (Values& step : fetched_) values = concatenated(std::move(values), kir::places_of(step));
       return values;
     };
     k_.loop_carrying(rounds, carried, [&](const Sym& round) {
       for (int64_t i = 0; i < unrolled; ++i) advance(round * unrolled + i, true);
     });
     return rounds * unrolled;
+  }
+
+  int64_t statistics() const { return std::ssize(node_.reductions) - 1; }
+
+  Value& row_sum(int64_t statistic, int64_t i, int64_t component) {
+    return row_sums_[(statistic * tile_.units_m + i) * lanes_.rows_per_lane() +
+                     lanes_.row_of(component)];
+  }
+
+  void add_to_row_sums(int64_t i, Value fragment) {
+    for (int64_t s = 0; s < statistics(); ++s) {
+      const bool is_square = !node_.reductions[s + 1].body.same_as(node_.lhs());
+      for (int64_t component = 0; component < results_; ++component) {
+        const Value x = fragment[component].cast(DType::f32);
+        Value& sum = row_sum(s, i, component);
+        sum = is_square ? fma(x, x, sum) : sum + x;
+      }
+    }
+  }
+
+  Sym row_sum_place(const Sym& slice, const Sym& row) const {
+    return (row * tile_.slices + slice) * statistics();
+  }
+
+  void publish_row_sums() {
+    std::vector<kir::Element> elements;
+    for (int64_t i = 0; i < tile_.units_m; ++i) {
+      for (int64_t component = 0; component < results_; ++component) {
+        const auto [m, depth] = lanes_.a(k_.lane(), component, 0);
+        const Value leads_row = k_.less(depth + worker_[1], 1);
+        for (int64_t s = 0; s < statistics() && !leads_row.is_false(); ++s) {
+          elements.push_back({row_sum_place(worker_[2], first_row(i) + m) + s,
+                              lanes_.across_row(ScalarOp::add, row_sum(s, i, component)),
+                              leads_row});
+        }
+      }
+    }
+    shared_row_sums_
+        .emplace(kir::Buffer::shared(k_, "row_sums", DType::f32,
+                                     size_.rows * tile_.slices * statistics()))
+        .store(elements);
   }
 
   /// The results are finished in pieces: `run_` consecutive ones of each lane of one fragment.
@@ -128,11 +172,32 @@ class FragmentKernel {
     return fragment * (results_ / run_) + result / run_;
   }
 
-  Point point_in(const Sym& piece, int64_t i) const {
+  Lanes::Position position_in(const Sym& piece, int64_t i) const {
     const Syms place =
         digits_of(piece, {results_ / run_, size_.columns / unit_.n, size_.rows / unit_.m});
     const auto [m, n] = lanes_.c(k_.lane(), place[0] * run_ + i);
-    return access_.at(place[2] * unit_.m + m, place[1] * unit_.n + n);
+    return {place[2] * unit_.m + m, place[1] * unit_.n + n};
+  }
+
+  Point point_in(const Sym& piece, int64_t i) const {
+    const auto [row, column] = position_in(piece, i);
+    return access_.at(row, column);
+  }
+
+  Outcome outcome_in(const Sym& piece, int64_t i, Value sum) const {
+    Outcome outcome = {point_in(piece, i), {sum}};
+    for (int64_t s = 0; s < statistics(); ++s) {
+      outcome.results.push_back(over_slices([&](int64_t slice) {
+        return shared_row_sums_.value()[row_sum_place(slice, position_in(piece, i).row) + s];
+      }));
+    }
+    return outcome;
+  }
+
+  Value over_slices(const std::function<Value(int64_t)>& part) const {
+    Value sum = part(0);
+    for (int64_t slice = 1; slice < tile_.slices; ++slice) sum = sum + part(slice);
+    return sum;
   }
 
   /// Calls `visit(piece, values)` for each piece of this subgroup's own sums.
@@ -166,7 +231,7 @@ class FragmentKernel {
   void store_own_results() {
     std::vector<Outcome> outcomes;
     for_own_pieces([&](const Sym& piece, const Values& values) {
-      for (int64_t i = 0; i < run_; ++i) outcomes.push_back({point_in(piece, i), {values[i]}});
+      for (int64_t i = 0; i < run_; ++i) outcomes.push_back(outcome_in(piece, i, values[i]));
       if (std::ssize(outcomes) == tile_.units_n * results_) k_.store(std::exchange(outcomes, {}));
     });
   }
@@ -185,16 +250,16 @@ class FragmentKernel {
       k_.when(is_taken, [&] {
         std::vector<Outcome> outcomes;
         for (int64_t i = 0; i < run_; ++i) {
-          Value sum = partial[place(0, piece) + i];
-          for (int64_t slice = 1; slice < tile_.slices; ++slice)
-            sum = sum + partial[place(slice, piece) + i];
-          outcomes.push_back({point_in(piece, i), {sum}});
+          const Value sum =
+              over_slices([&](int64_t slice) { return partial[place(slice, piece) + i]; });
+          outcomes.push_back(outcome_in(piece, i, sum));
         }
         k_.store(outcomes);
       });
     });
   }
 
+  const ir::Node& node_;
   Tile tile_;
   MatrixUnit unit_;
   Lanes lanes_;
@@ -208,6 +273,9 @@ class FragmentKernel {
   int64_t results_;  // per lane and fragment
   int64_t run_;
   Values sums_;
+  /// For each further reduction, each fragment of A, and each of this lane's rows in it.
+  Values row_sums_;
+  std::optional<kir::Buffer> shared_row_sums_;
   std::deque<Values> fetched_;
 };
 

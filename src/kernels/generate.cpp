@@ -37,6 +37,12 @@ Family family_of(const ir::Node& node, const Target& target) {
   return has_matrices ? Family::staged : Family::fma;
 }
 
+bool can_sum_rows(const ir::Node& node, const Target& target) {
+  if (family_of(node, target) != Family::fragment) return false;
+  const LaneLayouts& lanes = target.matrix.value().lanes.value();
+  return lanes.a == lanes.c;
+}
+
 std::vector<Tile> candidate_tiles(const Task& task) {
   const Family family = family_of(task.node, task.target);
   if (family == Family::map || family == Family::reduce) return {};

@@ -24,6 +24,9 @@ std::string to_string(Family family);
 /// The same for all layouts of the node's operands, and whether or not its weights are prepacked.
 Family family_of(const ir::Node& node, const Target& target);
 
+/// Whether a contraction's kernel can also sum its left operand, and its square, along each row.
+bool can_sum_rows(const ir::Node& node, const Target& target);
+
 /// How a contraction is cut up. A worker is a subgroup for cooperative matrices and a thread for
 /// FMA, and a unit is a fragment or an element.
 struct Tile {

@@ -133,12 +133,11 @@ int64_t Lanes::row_of(int64_t component) const {
   return row;
 }
 
-std::vector<int64_t> Lanes::masks_along_row() const {
-  std::vector<int64_t> masks;
+kir::Value Lanes::across_row(ScalarOp op, kir::Value x) const {
   for (size_t i = 0; i < layouts_.c.lane_bits.size(); ++i) {
-    if (!layouts_.c.lane_bits[i].is_row) masks.push_back(int64_t{1} << i);
+    if (!layouts_.c.lane_bits[i].is_row) x = kir::apply(op, {x, shuffle_xor(x, int64_t{1} << i)});
   }
-  return masks;
+  return x;
 }
 
 ir::Layout Lanes::weight_layout() const {

@@ -56,8 +56,8 @@ class Lanes {
   /// The rows of C that a lane has a share of, and which of them a component is in.
   int64_t rows_per_lane() const { return row_of(layouts_.c.components() - 1) + 1; }
   int64_t row_of(int64_t component) const;
-  /// Exchanging with the lanes that differ by these masks reaches a whole row of C.
-  std::vector<int64_t> masks_along_row() const;
+  /// `x` combined over the lanes that share this lane's rows of C.
+  kir::Value across_row(ScalarOp op, kir::Value x) const;
 
   /// The layout of weights [batch, n, k] in which a B fragment is one load for each lane, and the
   /// lanes' loads lie side by side.

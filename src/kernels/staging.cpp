@@ -40,11 +40,7 @@ void Staging::run(int64_t depth, kir::Values& sums, const std::function<void()>&
     shared.store(elements);
     k.barrier();
   };
-  const auto carried = [&] {
-    std::vector<kir::Value*> values;
-    for (kir::Value& sum : sums) values.push_back(&sum);
-    return values;
-  };
+  const auto carried = [&] { return kir::places_of(sums); };
 
   fetch(0);
   publish();

@@ -107,6 +107,7 @@ TileSize tile_size(Family family, const Tile& tile, const Target& target) {
   int64_t operands = 0;
   if (family == Family::fragment) {
     size.depth = Lanes::halves * target.matrix.value().k * tile.slices;
+    results += 8 * tile.slices * size.rows;  // room for two sums per row
   } else if (family == Family::staged) {
     size.depth = 2 * target.matrix.value().k;
     operands = 2 * edge * (size.depth + staged_row_padding);
@@ -137,7 +138,9 @@ Work work_of(const Task& task) {
   const ir::Exprs stored =
       map_each(task.node.stores, [](const ir::Store& store) { return store.element; });
   return {
-      operand_work(task.node.lhs()), operand_work(task.node.rhs()),
+      operand_work(task.node.lhs()) +
+          (task.node.kind == ir::Node::Kind::contract ? std::ssize(task.node.reductions) - 1 : 0),
+      operand_work(task.node.rhs()),
       ir::arithmetic_cost(stored) + 2 * std::ssize(ir::loads_in(stored)) + 2 * std::ssize(stored)};
 }
 

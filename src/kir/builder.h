@@ -45,6 +45,13 @@ class Value {
 
 using Values = std::vector<Value>;
 
+/// For Builder::loop_carrying.
+inline std::vector<Value*> places_of(Values& values) {
+  std::vector<Value*> places;
+  for (Value& value : values) places.push_back(&value);
+  return places;
+}
+
 /// A register that can change, to carry a value around a loop or out of a branch.
 class Variable {
  public:

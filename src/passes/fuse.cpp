@@ -78,17 +78,6 @@ class KernelAssembler {
   ir::Rewriter replace_loads_{[this](const Expr& expr) { return replace(expr); }};
 };
 
-void drop_unread_stores(ir::Graph& graph) {
-  std::vector<bool> is_read(graph.values.size());
-  for (const ir::ValueId id : graph.outputs) is_read[id] = true;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    std::erase_if(node->stores, [&](const ir::Store& store) { return !is_read[store.value]; });
-    if (node->stores.empty()) continue;
-    for (const ir::ValueId id : node->inputs()) is_read[id] = true;
-  }
-  std::erase_if(graph.nodes, [](const ir::Node& node) { return node.stores.empty(); });
-}
-
 }  // namespace
 
 void fuse(ir::Graph& graph, const Target& target, bool across_operators) {
@@ -110,7 +99,7 @@ void fuse(ir::Graph& graph, const Target& target, bool across_operators) {
     kernels.push_back(std::move(assembler).finish());
   }
   graph.nodes = std::move(kernels);
-  graph.prune_and_sort();
+
   drop_unread_stores(graph);
 }
 

@@ -6,6 +6,7 @@
 #include "base/lists.h"
 #include "ir/walk.h"
 #include "kernels/attention.h"
+#include "passes/located.h"
 #include "passes/passes.h"
 
 namespace pumice::passes {
@@ -13,12 +14,6 @@ namespace {
 
 using ir::Expr;
 using ir::Node;
-
-Expr without_casts(const Expr& expr) {
-  return expr.kind() == Expr::Kind::cast && is_float(expr.args()[0].dtype())
-             ? without_casts(expr.args()[0])
-             : expr;
-}
 
 /// Whether a node stores the softmax of its rows and nothing else, perhaps with zeros for NaN.
 bool is_softmax(const Node& node) {
@@ -37,32 +32,6 @@ bool is_softmax(const Node& node) {
   return node.reductions[1].body.same_as(power) &&
          (weight.same_as(power * (1 / sum)) || weight.same_as(power / sum));
 }
-
-/// A node's expressions at the point where it stores the element that `load` reads.
-class Located {
- public:
-  static std::optional<Located> find(const Node& node, const ir::Axes& axes, const Expr& load) {
-    Located at;
-    for (const ir::Axis& axis : axes) {
-      if (axis.extent == 1) continue;
-      const Syms& index = node.stores[0].index;
-      const auto place = std::ranges::find(index, axis.index);
-      if (place == index.end() || !ir::index_syms(load.args())) return std::nullopt;
-      at.bind(axis.index, load.args()[place - index.begin()]);
-    }
-    return at;
-  }
-
-  void bind(const Sym& variable, const Expr& value) {
-    variables_.push_back(variable);
-    values_.push_back(value);
-  }
-  Expr operator()(const Expr& expr) const { return ir::substitute(expr, variables_, values_); }
-
- private:
-  Syms variables_;
-  ir::Exprs values_;
-};
 
 /// `expr` with the results of reductions renumbered, and `old` replaced by `fresh`.
 Expr rebased(const Expr& expr, int first_result, const Expr& old = 0, const Expr& fresh = 0) {
@@ -87,18 +56,15 @@ class AttentionFinder {
     if (!is_plain_product(mix)) return std::nullopt;
     const Expr weights = without_casts(mix.lhs());
     const Node* softmax = private_producer(weights);
-    if (softmax == nullptr || !is_softmax(*softmax) ||
-        extents_of(softmax->inner) != extents_of(mix.inner))
-      return std::nullopt;
-    const auto at_row =
-        Located::find(*softmax, concatenated(softmax->axes, softmax->inner), weights);
-    if (!at_row || !rows_match(*softmax, *at_row, mix.inner[0].index)) return std::nullopt;
+    if (softmax == nullptr || !is_softmax(*softmax)) return std::nullopt;
+    const auto at_row = Located::find(*softmax, softmax->stores[0], weights);
+    if (!at_row || !at_row->walks_row(*softmax, mix.inner[0])) return std::nullopt;
 
     const Expr logit = (*at_row)(softmax->reductions[0].body);
     for (const Expr& scores : ir::loads_in({&logit, 1})) {
       const Node* product = private_producer(scores);
       if (product == nullptr || !is_plain_product(*product)) continue;
-      auto at_score = Located::find(*product, product->axes, scores);
+      auto at_score = Located::find(*product, product->stores[0], scores);
       if (!at_score) continue;
       Node node = mix;
       node.kind = Node::Kind::attention;
@@ -137,14 +103,6 @@ class AttentionFinder {
     }
     const Node& node = graph_.nodes[producers_[load.value()]];
     return node.stores.size() == 1 && !node.keeps_fp32 ? &node : nullptr;
-  }
-
-  /// Whether summing over `key` walks exactly one row of the softmax.
-  static bool rows_match(const Node& softmax, const Located& at, const Sym& key) {
-    const auto where = [&](const ir::Axis& axis) { return at(Expr::index(axis.index)).sym(); };
-    return where(softmax.inner[0]) == key &&
-           std::ranges::none_of(softmax.axes,
-                                [&](const ir::Axis& axis) { return depends_on(where(axis), key); });
   }
 
   const ir::Graph& graph_;

@@ -12,12 +12,18 @@ void split_reductions(ir::Graph& graph, const Target& target);
 /// Merges nodes into kernels. Unless `across_operators`, only those of one operator merge.
 void fuse(ir::Graph& graph, const Target& target, bool across_operators);
 
+/// Puts the nodes in order, without the stores that nothing reads and the nodes left with none.
+void drop_unread_stores(ir::Graph& graph);
+
 /// Marks the contractions that may use fp16 operands and, if `fp16`, stores in fp16 each value that
 /// can bear it. Arithmetic and sums stay in fp32.
 void choose_precision(ir::Graph& graph, bool fp16);
 
 /// Merges the three kernels of attention into one, where the target can run that.
 void fuse_attention(ir::Graph& graph, const Target& target);
+
+/// Lets a contraction with weights read what a norm reads, instead of waiting for its result.
+void fold_norms(ir::Graph& graph, const Target& target);
 
 /// Gives each contraction with a constant operand a node that writes that operand, once, in the
 /// order that its kernel reads. Whatever computes the operand folds into that node.

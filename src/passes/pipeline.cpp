@@ -23,6 +23,8 @@ void optimize(ir::Graph& graph, const Target& target, const Settings& settings) 
   verify_after("choosing precision");
   if (settings.fuse) fuse_attention(graph, target);
   verify_after("fusing attention");
+  if (settings.fuse) fold_norms(graph, target);
+  verify_after("folding norms");
   prepack_weights(graph, target);
   verify_after("prepacking");
   choose_layouts(graph, target);

@@ -5,23 +5,13 @@
 #include "kernels/contraction.h"
 #include "kernels/generate.h"
 #include "kernels/lanes.h"
+#include "passes/located.h"
 #include "passes/passes.h"
 
 namespace pumice::passes {
 namespace {
 
 using ir::Expr;
-
-/// The same on every run, whatever the sizes.
-bool is_weight(const Expr& operand, const std::vector<bool>& is_fixed) {
-  const ir::Exprs loads = ir::loads_in({&operand, 1});
-  const auto is_static = [](const Sym& v) {
-    return v.has_index() && v.atom()->extent.is_constant();
-  };
-  return !loads.empty() &&
-         std::ranges::all_of(loads, [&](const Expr& load) { return is_fixed[load.value()]; }) &&
-         std::ranges::all_of(ir::variables_in({&operand, 1}), is_static);
-}
 
 ir::Layout weight_layout(const ir::Node& node, const kernels::Contraction& contraction,
                          const Target& target) {

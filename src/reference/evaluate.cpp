@@ -132,7 +132,8 @@ std::vector<Array> evaluate(const ir::Graph& graph, const ir::Node& node, const 
   invariant(node.kind != ir::Node::Kind::attention, "the reference takes attention unfused");
   Environment environment{sizes, array, {}};
   for (const ir::Reduction& reduction : node.reductions) {
-    const bool is_product = node.kind == ir::Node::Kind::contract && is_float(node.lhs().dtype());
+    const bool is_product = node.kind == ir::Node::Kind::contract && is_float(node.lhs().dtype()) &&
+                            environment.results.empty();
     environment.results.push_back(is_product ? contract(node, environment)
                                              : reduce(node, reduction, environment));
   }

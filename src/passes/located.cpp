@@ -1,0 +1,63 @@
+#include "passes/located.h"
+
+#include <algorithm>
+
+#include "base/lists.h"
+#include "ir/walk.h"
+
+namespace pumice::passes {
+
+using ir::Expr;
+
+std::optional<Located> Located::find(const ir::Node& producer, const ir::Store& store,
+                                     const Expr& load) {
+  if (!ir::index_syms(load.args())) return std::nullopt;
+  Located at;
+  for (const ir::Axis& axis :
+       concatenated(producer.axes, producer.is_inner(store) ? producer.inner : ir::Axes())) {
+    if (axis.extent == 1) continue;
+    const auto place = std::ranges::find(store.index, axis.index);
+    if (place == store.index.end()) return std::nullopt;
+    at.bind(axis.index, load.args()[place - store.index.begin()]);
+  }
+  return at;
+}
+
+void Located::bind(const Sym& variable, const Expr& value) {
+  variables_.push_back(variable);
+  values_.push_back(value);
+}
+
+Expr Located::operator()(const Expr& expr) const {
+  return ir::substitute(expr, variables_, values_);
+}
+
+bool Located::walks_row(const ir::Node& producer, const ir::Axis& axis) const {
+  const auto where = [&](const ir::Axis& own) { return (*this)(Expr::index(own.index)).sym(); };
+  return extents_of(producer.inner) == Syms{axis.extent} &&
+         contains(variables_, producer.inner[0].index) && where(producer.inner[0]) == axis.index &&
+         std::ranges::none_of(producer.axes, [&](const ir::Axis& own) {
+           return depends_on(where(own), axis.index);
+         });
+}
+
+Expr without_casts(const Expr& expr) {
+  const bool converts =
+      expr.kind() == Expr::Kind::cast && is_float(expr.dtype()) && is_float(expr.args()[0].dtype());
+  return converts ? without_casts(expr.args()[0]) : expr;
+}
+
+bool is_weight(const Expr& expr, const std::vector<bool>& is_fixed) {
+  const auto is_static = [](const Sym& v) {
+    return v.has_index() && v.atom()->extent.is_constant();
+  };
+  const auto is_fixed_part = [&](const Expr& part) {
+    return part.kind() == Expr::Kind::load ? is_fixed[part.value()]
+                                           : part.kind() != Expr::Kind::result;
+  };
+  return !expr.is_positional() &&
+         std::ranges::all_of(ir::subexpressions({&expr, 1}), is_fixed_part) &&
+         std::ranges::all_of(ir::variables_in({&expr, 1}), is_static);
+}
+
+}  // namespace pumice::passes

@@ -1,0 +1,36 @@
+// Looking back through a load at the kernel that stored the element.
+#pragma once
+
+#include <optional>
+
+#include "ir/graph.h"
+
+namespace pumice::passes {
+
+/// Turns the expressions of a producer into those of a consumer, at the point where the producer
+/// stores what the consumer loads.
+class Located {
+ public:
+  /// Gives nothing unless the store's index is made of the producer's own variables.
+  static std::optional<Located> find(const ir::Node& producer, const ir::Store& store,
+                                     const ir::Expr& load);
+
+  /// Also replaces a variable that the store does not use.
+  void bind(const Sym& variable, const ir::Expr& value);
+  ir::Expr operator()(const ir::Expr& expr) const;
+
+  /// Whether the consumer's `axis` walks exactly one row of the producer, which is a reduction.
+  bool walks_row(const ir::Node& producer, const ir::Axis& axis) const;
+
+ private:
+  Syms variables_;
+  ir::Exprs values_;
+};
+
+/// `expr` without the conversions between float types around it.
+ir::Expr without_casts(const ir::Expr& expr);
+
+/// Whether `expr` reads memory, yet is the same on every run, whatever the sizes.
+bool is_weight(const ir::Expr& expr, const std::vector<bool>& is_fixed);
+
+}  // namespace pumice::passes
