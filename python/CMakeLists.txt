@@ -23,4 +23,7 @@ endforeach()
 
 if(SKBUILD)
   install(TARGETS pumice_python LIBRARY DESTINATION pumice COMPONENT python)
+  if(PUMICE_BUILD_TOOLS)
+    install(TARGETS pumice_cli RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+  endif()
 endif()

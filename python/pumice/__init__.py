@@ -4,6 +4,9 @@ session = pumice.Session("resnet50.onnx", precision="fp16")
 (logits,) = session.run(None, {"input": image})
 """
 
+import importlib
+from types import ModuleType
+
 from pumice import _core
 from pumice._devices import DeviceInfo, devices
 from pumice._errors import (
@@ -33,3 +36,10 @@ __all__ = [
     "UnsupportedError",
     "devices",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    # The backend needs onnx, so it is imported only on demand.
+    if name == "backend":
+        return importlib.import_module("pumice.backend")
+    raise AttributeError(f"module 'pumice' has no attribute {name!r}")

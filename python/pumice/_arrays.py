@@ -46,7 +46,8 @@ def _numpy_dtype(name: str) -> np.dtype[Any]:
         import ml_dtypes
     except ImportError as error:
         raise UnsupportedError("NumPy has no bfloat16 of its own: pip install ml_dtypes") from error
-    return np.dtype(ml_dtypes.bfloat16)
+    bfloat16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+    return bfloat16
 
 
 def _holds_type(target: np.dtype[Any], source: np.dtype[Any]) -> bool:

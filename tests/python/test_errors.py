@@ -18,7 +18,9 @@ def model(onnx_type="float", body="y = Identity(x)"):
         g ({onnx_type}[batch, 2] x) => ({onnx_type}[batch, 2] y) {{ {body} }}""")
 
 
-@pytest.mark.parametrize("kind", ["Model", "Unsupported", "Layout", "Input", "Device", "OutOfMemory"])
+@pytest.mark.parametrize(
+    "kind", ["Model", "Unsupported", "Layout", "Input", "Device", "OutOfMemory"]
+)
 def test_every_error_is_a_pumice_error(kind):
     assert issubclass(getattr(pumice, f"{kind}Error"), pumice.Error)
 

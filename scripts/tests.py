@@ -1,0 +1,41 @@
+"""./dev test"""
+
+from collections.abc import Sequence
+
+import workspace
+from console import Environment, run, say, step
+
+# Each hides features, so that the kernels take the paths that simpler devices need.
+REDUCED_DEVICES = ["address", "fragments", "coopmat,fp16,subgroups,int8"]
+
+
+def run_tests(everything: bool, selection: Sequence[str]) -> None:
+    workspace.set_up("test", *(["zoo"] if everything else []))
+    workspace.build()
+    # Lavapipe even where there is a GPU, so that a result means the same on every machine.
+    env = {"VK_DRIVER_FILES": str(workspace.lavapipe())} | workspace.environment()
+    env["PUMICE_VALIDATE"] = "1"
+    tier = ["--all"] if everything else []
+    if selection:
+        _pytest(env, *tier, *selection)
+        return
+    _ctest(env, "dev")
+    _pytest(env, *tier)
+    if everything:
+        for features in REDUCED_DEVICES:
+            say(f"==> With PUMICE_DISABLE={features}")
+            _ctest(env | {"PUMICE_DISABLE": features}, "dev")
+            _pytest(env | {"PUMICE_DISABLE": features}, *tier)
+        workspace.build(preset="sanitizers")
+        _ctest(env, "sanitizers")
+    say("==> All tests passed")
+
+
+def _ctest(env: Environment, preset: str) -> None:
+    with step(f"C++ tests, in build/{preset}"):
+        run("ctest", f"--preset={preset}", env=env)
+
+
+def _pytest(env: Environment, *arguments: str) -> None:
+    with step("Python tests"):
+        run("python", "-m", "pytest", "-q", "-n2", "--dist=worksteal", *arguments, env=env)
