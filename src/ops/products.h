@@ -11,8 +11,8 @@ Tensor matrix_product(Builder& b, const Tensor& x, const Tensor& y);
 /// `x` convolved with `w` as the call's attributes say, without bias and in at least 32 bits.
 Tensor convolve(Builder& b, const Call& call, const Tensor& x, const Tensor& w);
 
-/// Adds the input `bias`, if there is one, to each channel, and returns to the type of input 0.
-Tensor add_bias(Builder& b, const Call& call, const Tensor& sums, size_t bias);
+/// Adds an element of `bias` to each channel of `sums`.
+Tensor add_bias(Builder& b, const Tensor& sums, const Tensor& bias);
 
 /// The spatial axes of the weights, which must agree with the attribute kernel_shape.
 Syms kernel_of(const Call& call, const Tensor& w);

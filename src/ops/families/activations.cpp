@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "ops/compose.h"
+#include "ops/elementary.h"
 #include "ops/families.h"
 
 namespace pumice::ops {
@@ -25,9 +26,55 @@ Results lower_relu(Builder& b, const Call& call) {
   return elementwise(b, {call.input(0)}, [](const Exprs& x) { return max(x[0], 0); });
 }
 
+Expr swish(const Expr& x, const Call& call) { return x * sigmoid(x * call.real("alpha", 1)); }
+
+Expr softplus(const Expr& x) { return max(x, 0) + log1p(exp(-abs(x))); }
+
+Expr elu(const Expr& x, double alpha) { return select(x < 0, expm1(x) * alpha, x); }
+
+Expr celu(const Expr& x, const Call& call) {
+  const double alpha = call.real("alpha", 1);
+  require(alpha != 0, "alpha must not be zero");
+  return select(x < 0, expm1(x * (1 / alpha)) * alpha, x);
+}
+
+Expr selu(const Expr& x, const Call& call) {
+  return elu(x, call.real("alpha", 1.67326319217681884765625)) *
+         call.real("gamma", 1.05070102214813232421875);
+}
+
+Results lower_prelu(Builder& b, const Call& call) {
+  require_broadcasts_to(b, call.input(1), call.input(0).shape());
+  return elementwise(b, {call.input(0), call.input(1)},
+                     [](const Exprs& x) { return select(x[0] < 0, x[0] * x[1], x[0]); });
+}
+
+Results lower_shrink(Builder& b, const Call& call) {
+  const double bias = call.real("bias", 0);
+  const double threshold = call.real("lambd", 0.5);
+  return elementwise(b, {call.input(0)}, [&](const Exprs& e) {
+    const Expr x = to_real(e[0]);
+    return select(x < -threshold, x + bias, select(x > threshold, x - bias, 0)).cast(e[0].dtype());
+  });
+}
+
+/// The second input times `gate` of the first.
+template <Expr (*gate)(const Expr&, const Call&)>
+Results lower_gated(Builder& b, const Call& call) {
+  const Tensor& x = float_input(call, 0);
+  require_shape(b, call.input(1), x.shape(), "the second input");
+  return b.map(x.shape(), [&](const Index& i) {
+    return (gate(widen(x(i)), call) * widen(call.input(1)(i))).cast(x.dtype());
+  });
+}
+
 }  // namespace
 
 void add_activations(Registry& operators) {
+  operators["Celu"] = float_function(celu);
+  operators["Elu"] =
+      float_function([](const Expr& x, const Call& call) { return elu(x, call.real("alpha", 1)); });
+  operators["GeGLU"] = lower_gated<gelu>;
   operators["Gelu"] = float_function(gelu);
   operators["HardSigmoid"] = float_function([](const Expr& x, const Call& call) {
     return hard_sigmoid(x, call.real("alpha", 0.2), call.real("beta", 0.5));
@@ -37,9 +84,19 @@ void add_activations(Registry& operators) {
   operators["LeakyRelu"] = float_function([](const Expr& x, const Call& call) {
     return select(x < 0, x * call.real("alpha", 0.01), x);
   });
+  operators["Mish"] = float_function([](const Expr& x) { return x * tanh(softplus(x)); });
+  operators["PRelu"] = lower_prelu;
   operators["Relu"] = lower_relu;
+  operators["Selu"] = float_function(selu);
+  operators["Shrink"] = lower_shrink;
   operators["Sigmoid"] = float_function(sigmoid);
+  operators["Softplus"] = float_function(softplus);
+  operators["Softsign"] = float_function([](const Expr& x) { return x / (1 + abs(x)); });
+  operators["SwiGLU"] = lower_gated<swish>;
+  operators["Swish"] = float_function(swish);
   operators["Tanh"] = float_function(ir::tanh);
+  operators["ThresholdedRelu"] = float_function(
+      [](const Expr& x, const Call& call) { return select(x > call.real("alpha", 1), x, 0); });
 }
 
 }  // namespace pumice::ops

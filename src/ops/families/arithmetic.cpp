@@ -1,5 +1,6 @@
 // Element-wise arithmetic, comparison and logic.
 #include "ops/compose.h"
+#include "ops/elementary.h"
 #include "ops/families.h"
 
 namespace pumice::ops {
@@ -16,13 +17,31 @@ Results lower_binary(Builder& b, const Call& call) {
                      [](const Exprs& x) { return Expr::apply(op, x); });
 }
 
+/// By squaring. Only 0, 1 and -1 have a power beyond the 63rd, or a negative one, that is whole and
+/// fits, and for them the exponent's parity decides.
+Expr integer_power(const Expr& base, const Expr& exponent) {
+  const Expr steps = select((exponent < 0) | (exponent > 63), 64 + (exponent & 1), exponent);
+  Expr power = 1;
+  Expr square = base;
+  for (int bit = 1; bit <= 64; bit *= 2) {
+    power = power * select((steps & bit) > 0, square, 1);
+    square = square * square;
+  }
+  return select((exponent < 0) & !equal(abs(base), 1), 0, power);
+}
+
+Expr power(const Expr& base, const Expr& exponent) {
+  const DType dtype = base.dtype();
+  if (!is_float(dtype) && !is_float(exponent.dtype())) return integer_power(base, exponent);
+  const Expr real = from_real(pow(to_real(base), exponent.cast(to_real(base).dtype())), dtype);
+  if (is_float(dtype)) return real;
+  const Expr is_whole = equal(floor(exponent), exponent) & (abs(exponent) < 64);
+  return select(is_whole, integer_power(base, exponent.cast(DType::i32)), real);
+}
+
 Results lower_pow(Builder& b, const Call& call) {
-  return elementwise(b, {call.input(0), call.input(1)}, [](const Exprs& x) {
-    require<UnsupportedError>(is_float(x[0].dtype()), "a base of {} is not supported",
-                              x[0].dtype());
-    const Expr base = widen(x[0]);
-    return pow(base, x[1].cast(base.dtype())).cast(x[0].dtype());
-  });
+  return elementwise(b, {call.input(0), call.input(1)},
+                     [](const Exprs& x) { return power(x[0], x[1]); });
 }
 
 Results lower_mod(Builder& b, const Call& call) {
@@ -30,7 +49,8 @@ Results lower_mod(Builder& b, const Call& call) {
     const Expr rest = x[0] % x[1];
     if (call.flag("fmod")) return rest;
     // The result takes the divisor's sign.
-    return select(((rest < 0) & (x[1] > 0)) | ((rest > 0) & (x[1] < 0)), rest + x[1], rest);
+    const Expr signed_rest = select(x[1] < 0, -abs(rest), abs(rest));
+    return select(((rest < 0) & (x[1] > 0)) | ((rest > 0) & (x[1] < 0)), rest + x[1], signed_rest);
   });
 }
 
@@ -53,13 +73,49 @@ Results lower_cast(Builder& b, const Call& call) {
   return cast(b, call.input(0), dtype_from_onnx(call.attribute<int64_t>("to")));
 }
 
+Results lower_sign(Builder& b, const Call& call) {
+  return elementwise(b, {call.input(0)}, [](const Exprs& x) {
+    return select(x[0] > 0, 1, select(x[0] < 0, -1, x[0]));
+  });
+}
+
+Results lower_is_inf(Builder& b, const Call& call) {
+  return elementwise(b, {float_input(call, 0)}, [&](const Exprs& x) {
+    const auto is = [&](Scalar limit, std::string_view wanted) {
+      return equal(x[0], Expr::literal(limit, x[0].dtype())) & ir::boolean(call.flag(wanted, true));
+    };
+    return is(highest(x[0].dtype()), "detect_positive") |
+           is(lowest(x[0].dtype()), "detect_negative");
+  });
+}
+
+Results lower_mean(Builder& b, const Call& call) {
+  const DType dtype = float_input(call, 0).dtype();
+  Tensor sum = filled(b, {}, Expr::number(0, widened(dtype)));
+  for (const Tensor& x : call.inputs()) {
+    sum = elementwise(b, {sum, x}, [](const Exprs& e) { return e[0] + widen(e[1]); });
+  }
+  const auto count = static_cast<double>(call.inputs().size());
+  return elementwise(b, {sum}, [&](const Exprs& e) { return (e[0] / count).cast(dtype); });
+}
+
 }  // namespace
 
 void add_arithmetic(Registry& operators) {
   using enum ScalarOp;
   operators["Abs"] = lower_unary<abs>;
+  operators["Acos"] = float_function(ops::acos);
+  operators["Acosh"] = float_function(ops::acosh);
   operators["Add"] = lower_binary<add>;
   operators["And"] = lower_binary<bit_and>;
+  operators["Asin"] = float_function(ops::asin);
+  operators["Asinh"] = float_function(ops::asinh);
+  operators["Atan"] = float_function(ops::atan);
+  operators["Atanh"] = float_function(ops::atanh);
+  operators["BitwiseAnd"] = lower_binary<bit_and>;
+  operators["BitwiseNot"] = lower_unary<bit_not>;
+  operators["BitwiseOr"] = lower_binary<bit_or>;
+  operators["BitwiseXor"] = lower_binary<bit_xor>;
   operators["Cast"] = lower_cast;
   operators["CastLike"] = [](Builder& b, const Call& call) {
     return cast(b, call.input(0), call.input(1).dtype());
@@ -67,18 +123,23 @@ void add_arithmetic(Registry& operators) {
   operators["Ceil"] = float_function([](const Expr& x) { return -ir::floor(-x); });
   operators["Clip"] = lower_clip;
   operators["Cos"] = float_function(ir::cos);
+  operators["Cosh"] = float_function(ops::cosh);
   operators["Div"] = lower_binary<div>;
   operators["Equal"] = lower_binary<equal>;
   operators["Erf"] = float_function(ir::erf);
   operators["Exp"] = float_function(ir::exp);
+  operators["Expm1"] = float_function(ops::expm1);
   operators["Floor"] = float_function(ir::floor);
   operators["Greater"] = lower_binary<less, true>;
   operators["GreaterOrEqual"] = lower_binary<less_equal, true>;
+  operators["IsInf"] = lower_is_inf;
   operators["IsNaN"] = lower_unary<is_nan>;
   operators["Less"] = lower_binary<less>;
   operators["LessOrEqual"] = lower_binary<less_equal>;
   operators["Log"] = float_function(ir::log);
+  operators["Log1p"] = float_function(ops::log1p);
   operators["Max"] = binary_function(ir::max);
+  operators["Mean"] = lower_mean;
   operators["Min"] = binary_function(ir::min);
   operators["Mod"] = lower_mod;
   operators["Mul"] = lower_binary<mul>;
@@ -88,10 +149,13 @@ void add_arithmetic(Registry& operators) {
   operators["Pow"] = lower_pow;
   operators["Reciprocal"] = float_function([](const Expr& x) { return 1 / x; });
   operators["Round"] = float_function(ir::round);
+  operators["Sign"] = lower_sign;
   operators["Sin"] = float_function(ir::sin);
+  operators["Sinh"] = float_function(ops::sinh);
   operators["Sqrt"] = float_function(ir::sqrt);
   operators["Sub"] = lower_binary<sub>;
   operators["Sum"] = binary_function([](const Expr& x, const Expr& y) { return x + y; });
+  operators["Tan"] = float_function([](const Expr& x) { return ir::sin(x) / ir::cos(x); });
   operators["Where"] = lower_where;
   operators["Xor"] = lower_binary<bit_xor>;
 }

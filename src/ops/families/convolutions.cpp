@@ -66,8 +66,14 @@ Tensor interleave(Builder& b, const Tensor& phased, const Sym& channels,
   return cropped == whole ? y : b.map(cropped, y);
 }
 
+/// Adds the bias, if there is one, and returns to the input's type.
+Tensor finish(Builder& b, const Call& call, const Tensor& sums) {
+  return cast(b, call.has_input(2) ? add_bias(b, sums, call.input(2)) : sums,
+              call.input(0).dtype());
+}
+
 Results lower_conv(Builder& b, const Call& call) {
-  return add_bias(b, call, convolve(b, call, call.input(0), call.input(1)), 2);
+  return finish(b, call, convolve(b, call, call.input(0), call.input(1)));
 }
 
 Results lower_conv_transpose(Builder& b, const Call& call) {
@@ -85,7 +91,7 @@ Results lower_conv_transpose(Builder& b, const Call& call) {
         return std::pair(select(at.has_source, x(concatenated({i[0], c}, at.source)), 0),
                          select(at.has_tap, w(concatenated({c, i[2]}, at.tap)), 0));
       });
-  return add_bias(b, call, interleave(b, sums, groups.count * groups.filters, axes), 2);
+  return finish(b, call, interleave(b, sums, groups.count * groups.filters, axes));
 }
 
 /// A transposed convolution whose weights are the identity, so a sum.
@@ -123,16 +129,15 @@ Results lower_causal_conv(Builder& b, const Call& call) {
   const Tensor past =
       call.has_input(3) ? call.input(3) : filled(b, state_shape, Expr::number(0, x.dtype()));
   require_shape(b, past, state_shape, "past_state");
-  if (call.has_input(2)) require_shape(b, call.input(2), {x.dim(1)}, "the bias");
 
   const Tensor all = concat(b, {past, x}, 2);
-  const Tensor sums = b.contract(x.shape(), {w.dim(2)}, [&](const Index& i, const Index& k) {
+  Tensor sums = b.contract(x.shape(), {w.dim(2)}, [&](const Index& i, const Index& k) {
     return std::pair(all({i[0], i[1], i[2] + k[0] * dilation}), w({i[1], 0, k[0]}));
   });
+  if (call.has_input(2)) sums = add_bias(b, sums, call.input(2));
   const bool is_gated = call.choice("activation", {"none", "silu", "swish"}) != "none";
   const Tensor y = b.map(x.shape(), [&](const Index& i) {
-    const Expr z = call.has_input(2) ? sums(i) + widen(call.input(2)({i[1]})) : sums(i);
-    return (is_gated ? z / (1 + exp(-z)) : z).cast(x.dtype());
+    return (is_gated ? sums(i) / (1 + exp(-sums(i))) : sums(i)).cast(x.dtype());
   });
   return Tensors{
       y, b.map(state_shape, [&](const Index& i) { return all(with(i, 2, i[2] + x.dim(2))); })};
@@ -174,12 +179,9 @@ Tensor convolve(Builder& b, const Call& call, const Tensor& x, const Tensor& w) 
   return reshape(b, sums, concatenated({x.dim(0), groups.count * groups.filters}, window.output));
 }
 
-Tensor add_bias(Builder& b, const Call& call, const Tensor& sums, size_t bias) {
-  if (call.has_input(bias)) require_shape(b, call.input(bias), {sums.dim(1)}, "the bias");
-  return b.map(sums.shape(), [&](const Index& i) {
-    const Expr y = call.has_input(bias) ? sums(i) + widen(call.input(bias)({i[1]})) : sums(i);
-    return y.cast(call.input(0).dtype());
-  });
+Tensor add_bias(Builder& b, const Tensor& sums, const Tensor& bias) {
+  require_shape(b, bias, {sums.dim(1)}, "the bias");
+  return b.map(sums.shape(), [&](const Index& i) { return sums(i) + widen(bias({i[1]})); });
 }
 
 void add_convolutions(Registry& operators) {

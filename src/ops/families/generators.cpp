@@ -68,6 +68,38 @@ Results lower_range(Builder& b, const Call& call) {
   });
 }
 
+Results lower_eye_like(Builder& b, const Call& call) {
+  const Tensor& x = call.input(0);
+  require(x.rank() == 2, "the input must be a matrix, but its shape is {}", x.shape());
+  const DType dtype =
+      call.has("dtype") ? dtype_from_onnx(call.attribute<int64_t>("dtype")) : x.dtype();
+  const int64_t diagonal = std::clamp<int64_t>(call.integer("k", 0), -INT32_MAX, INT32_MAX);
+  return b.map(x.shape(),
+               [&](const Index& i) { return ir::within(i[1] - i[0] - diagonal, 1).cast(dtype); });
+}
+
+Results lower_one_hot(Builder& b, const Call& call) {
+  const Tensor& indices = call.input(0);
+  const Tensor& values = call.input(2);
+  require(product(call.input(1).shape()) == 1, "depth must be one number, but its shape is {}",
+          call.input(1).shape());
+  require_shape(b, values, {2}, "values");
+  const Sym depth = b.integers(cast(b, call.input(1), DType::i64))[0];
+  const int axis = normalize_axis(call.integer("axis", -1), indices.rank() + 1);
+  const bool is_narrow = size_of(indices.dtype()) < 4 || indices.dtype() == DType::i32;
+  const DType whole = is_narrow ? DType::i32 : DType::i64;
+  Syms shape = indices.shape();
+  shape.insert(shape.begin() + axis, depth);
+  return b.map(shape, [&](const Index& i) {
+    const Expr index =
+        indices(concatenated(sublist(i, 0, axis), sublist(i, axis + 1, i.size()))).cast(whole);
+    const auto is = [&](const Sym& position) {
+      return equal(index, Expr::index(position).cast(whole));
+    };
+    return select(is(i[axis]) | is(i[axis] - depth), values({1}), values({0}));
+  });
+}
+
 }  // namespace
 
 void add_generators(Registry& operators) {
@@ -75,6 +107,8 @@ void add_generators(Registry& operators) {
     return b.constant(constant_value(call));
   };
   operators["ConstantOfShape"] = lower_constant_of_shape;
+  operators["EyeLike"] = lower_eye_like;
+  operators["OneHot"] = lower_one_hot;
   operators["Range"] = lower_range;
   operators["Shape"] = lower_shape;
   operators["Size"] = lower_size;

@@ -1,7 +1,9 @@
-// The Reduce operators.
+// The Reduce operators, ArgMax and ArgMin.
 #include "base/lists.h"
 #include "ops/compose.h"
+#include "ops/elementary.h"
 #include "ops/families.h"
+#include "ops/reducers.h"
 
 namespace pumice::ops {
 namespace {
@@ -22,12 +24,25 @@ Reducer combination(ScalarOp op, Function before = unchanged, Function after = u
     const DType dtype = is_exact ? own : widened(own);
     const Tensor total = reduce_axes(b, op, x.shape(), axes,
                                      [&](const Index& i) { return before(x(i).cast(dtype)); });
-    return b.map(total.shape(), [&](const Index& i) { return after(total(i)); });
+    if (after == unchanged) return total;
+    return b.map(total.shape(),
+                 [&](const Index& i) { return from_real(after(to_real(total(i))), dtype); });
   };
 }
 
 Tensor mean(Builder& b, const Tensor& x, const Axes& axes) {
   return mean_over_axes(b, x.shape(), axes, x);
+}
+
+Tensor log_sum_exp(Builder& b, const Tensor& x, const Axes& axes) {
+  const Tensor top =
+      reduce_axes(b, ScalarOp::max, x.shape(), axes, [&](const Index& i) { return to_real(x(i)); });
+  const auto shift = [&](const Index& i) {
+    return select(is_finite(top.broadcast(i)), top.broadcast(i), 0);
+  };
+  const Tensor sum = reduce_axes(b, ScalarOp::add, x.shape(), axes,
+                                 [&](const Index& i) { return exp(to_real(x(i)) - shift(i)); });
+  return b.map(sum.shape(), [&](const Index& i) { return log(sum(i)) + shift(i); });
 }
 
 Lowering reduction(Reducer reducer) {
@@ -40,12 +55,24 @@ Lowering reduction(Reducer reducer) {
   };
 }
 
+template <ScalarOp op>
+Results lower_arg_extreme(Builder& b, const Call& call) {
+  const Tensor& x = call.input(0);
+  const int axis = x.axis(call.integer("axis", 0));
+  const Tensor result =
+      cast(b, position_of_extreme(b, op, x, axis, call.flag("select_last_index")), DType::i64);
+  return call.flag("keepdims", true) ? result : drop_axes(b, result, {axis});
+}
+
 }  // namespace
 
 void add_reductions(Registry& operators) {
+  operators["ArgMax"] = lower_arg_extreme<ScalarOp::max>;
+  operators["ArgMin"] = lower_arg_extreme<ScalarOp::min>;
   operators["ReduceL1"] = reduction(combination(ScalarOp::add, ir::abs));
   operators["ReduceL2"] = reduction(combination(ScalarOp::add, square, ir::sqrt));
   operators["ReduceLogSum"] = reduction(combination(ScalarOp::add, unchanged, ir::log));
+  operators["ReduceLogSumExp"] = reduction(log_sum_exp);
   operators["ReduceMax"] = reduction(combination(ScalarOp::max));
   operators["ReduceMean"] = reduction(mean);
   operators["ReduceMin"] = reduction(combination(ScalarOp::min));
