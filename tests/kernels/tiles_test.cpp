@@ -1,0 +1,199 @@
+// Tiles that only a large GPU would choose, run on whatever device there is.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstring>
+#include <functional>
+
+#include "base/integers.h"
+#include "base/lists.h"
+#include "kernels/generate.h"
+#include "reference/evaluate.h"
+#include "runtime/devices.h"
+#include "runtime/dispatch.h"
+#include "support/model.h"
+
+namespace pumice::test {
+namespace {
+
+using kernels::Family;
+using kernels::Tile;
+using Wanted = std::function<bool(const Tile&)>;
+
+/// Runs a graph of kernels with a buffer for each value. The buffers start out full of NaN, so
+/// reading what nothing wrote spoils the result.
+class Bench {
+ public:
+  Bench(const runtime::OpenDevice& opened, const ir::Graph& graph)
+      : opened_(opened), graph_(graph) {}
+
+  void set(ir::ValueId id, const Array& array) { spans_[id] = upload(array, bytes_of(id)); }
+  void set_sizes(const std::vector<int32_t>& sizes) {
+    sizes_ = upload(Array({std::ssize(sizes)}, sizes), round_up(std::ssize(sizes) * 4 + 1, 16));
+  }
+
+  void dispatch(const ir::Node& node, const kir::Kernel& kernel) {
+    for (const ir::ValueId id : concatenated(node.inputs(), node.outputs())) {
+      if (!spans_.contains(id)) set(id, graph_.values[id].data);
+    }
+    pipelines_.push_back(opened_.device->compile(kernel, opened_.target.features));
+    const runtime::Bindings bindings = {[&](ir::ValueId id) { return spans_.at(id); }, sizes_};
+    commands_.emplace_back(runtime::make_dispatch(graph_, node, *pipelines_.back(), bindings));
+  }
+
+  Array run(ir::ValueId output, const Sizes& sizes) {
+    const device::Span result = allocate(bytes_of(output), device::MemoryKind::download);
+    commands_.emplace_back(device::Copy{spans_.at(output), result});
+    opened_.device->record(commands_)->run();
+    const ir::Type& type = graph_.values[output].type;
+    Array array(type.dtype, ir::evaluate_shape(type.shape, sizes));
+    std::memcpy(array.mutable_data(), result.host(), array.nbytes());
+    return array;
+  }
+
+ private:
+  int64_t bytes_of(ir::ValueId id) const {
+    return round_up(graph_.values[id].capacity_bytes(), 16);
+  }
+
+  device::Span allocate(int64_t bytes, device::MemoryKind kind) {
+    buffers_.push_back(opened_.device->allocate(bytes, kind));
+    return {buffers_.back().get(), 0, bytes};
+  }
+
+  device::Span upload(const Array& array, int64_t bytes) {
+    const device::Span from = allocate(bytes, device::MemoryKind::upload);
+    const device::Span to = allocate(bytes, device::MemoryKind::device);
+    std::memset(from.host(), 0xff, bytes);
+    std::copy_n(array.data(), array.nbytes(), from.host());
+    commands_.emplace_back(device::Copy{from, to});
+    return to;
+  }
+
+  const runtime::OpenDevice& opened_;
+  const ir::Graph& graph_;
+  std::vector<std::unique_ptr<device::Buffer>> buffers_;
+  std::vector<std::unique_ptr<device::Pipeline>> pipelines_;
+  std::map<ir::ValueId, device::Span> spans_;
+  device::Span sizes_;
+  std::vector<device::Command> commands_;
+};
+
+/// The smallest of the wanted tiles, since a software driver is slow to compile a large one.
+Tile smallest(std::vector<Tile> tiles, const Wanted& wanted) {
+  std::erase_if(tiles, std::not_fn(wanted));
+  std::ranges::stable_sort(tiles, {}, [](const Tile& tile) {
+    return std::pair(tile.units_m * tile.units_n, tile.workers());
+  });
+  return tiles.at(0);
+}
+
+struct Variant {
+  std::string name;
+  Family family;
+  /// The features to hide so that the device uses this family.
+  std::string hidden;
+};
+
+class Tiles : public testing::TestWithParam<Variant> {
+ protected:
+  void SetUp() override {
+    opened = runtime::open_device("", true, GetParam().hidden);
+    const auto& matrix = opened.target.matrix;
+    if (family != Family::fma && (!matrix || (family == Family::fragment && !matrix->lanes))) {
+      GTEST_SKIP() << opened.target.name << " lacks these cooperative matrices";
+    }
+  }
+
+  /// The model has one contraction, of numbers so short that fp16 operands lose nothing.
+  void expect_reference_result(TestModel model, const Wanted& wanted) const {
+    const std::vector<Array> inputs = model.example_inputs();
+    const ir::Graph graph = model.optimized(opened.target, {.fp16 = family != Family::fma});
+    Bench bench(opened, graph);
+    for (size_t i = 0; i < inputs.size(); ++i) bench.set(graph.inputs[i], inputs[i]);
+    bench.set_sizes(map_each(model.variables(), [&](const Sym& size) {
+      return static_cast<int32_t>(evaluate(size, model.sizes()));
+    }));
+    std::string schedule;
+    for (const ir::Node& node : graph.nodes) {
+      const kernels::Task task = {graph, node, opened.target, model.variables()};
+      const bool is_tested = kernels::family_of(node, opened.target) == family;
+      const auto made =
+          is_tested ? generate(task, smallest(candidate_tiles(task), wanted)) : generate(task);
+      if (is_tested) schedule = made.schedule;
+      bench.dispatch(node, made.kernel);
+    }
+    ASSERT_NE(schedule, "") << "no kernel is of this family";
+    const Array expected = reference::evaluate(model.lowered(), inputs, model.sizes())[0];
+    EXPECT_LT(relative_error(bench.run(graph.outputs[0], model.sizes()), expected), 1e-6)
+        << schedule;
+  }
+
+  Family family = GetParam().family;
+  runtime::OpenDevice opened;
+};
+
+TEST_P(Tiles, ShortAndUnsliced) {
+  expect_reference_result(dense_layer(19, 21, 13), [](const Tile& t) { return t.slices == 1; });
+}
+
+TEST_P(Tiles, LongAndUnsliced) {
+  expect_reference_result(dense_layer(9, 1003, 11), [](const Tile& t) { return t.slices == 1; });
+}
+
+TEST_P(Tiles, SeveralUnitsPerWorker) {
+  const int64_t least = family == Family::fma ? 8 : 2;
+  expect_reference_result(dense_layer(37, 40, 35), [&](const Tile& tile) {
+    return tile.units_m >= least && tile.units_n >= 2;
+  });
+}
+
+TEST_P(Tiles, SeveralWorkersEachWay) {
+  expect_reference_result(dense_layer(Sym::size("rows", {33, 64}), 24, 41),
+                          [](const Tile& t) { return t.workers_m > 1 && t.workers_n > 1; });
+}
+
+/// The staged kernel never slices K.
+class SlicedTiles : public Tiles {};
+
+Wanted sliced(int64_t slices) {
+  return [=](const Tile& tile) { return tile.slices >= slices; };
+}
+
+TEST_P(SlicedTiles, ARaggedLastSlice) {
+  expect_reference_result(dense_layer(17, 187, 9), sliced(3));
+}
+
+TEST_P(SlicedTiles, Looped) { expect_reference_result(dense_layer(5, 2051, 12), sliced(2)); }
+
+TEST_P(SlicedTiles, AmongSeveralWorkers) {
+  expect_reference_result(dense_layer(35, 130, 37), [&](const Tile& tile) {
+    return sliced(2)(tile) && tile.workers_m > 1 && tile.units_n > 1;
+  });
+}
+
+TEST_P(SlicedTiles, Convolution) {
+  expect_reference_result(residual_convolution(1, 32, 10, 3), sliced(2));
+}
+
+TEST_P(SlicedTiles, ConvolutionOfAwkwardChannels) {
+  expect_reference_result(residual_convolution(Sym::size("batch", {2, 4}), 13, 6, 3), sliced(3));
+}
+
+TEST_P(SlicedTiles, BatchesOfADynamicDepth) {
+  const Sym depth = Sym::size("depth", {65, 128});
+  TestModel m;
+  m.output(m.op("MatMul", {m.input({3, 10, depth}), m.input({3, depth, 9})}));
+  expect_reference_result(m, sliced(4));
+}
+
+Variant fragment() { return {"fragment", Family::fragment, ""}; }
+Variant staged() { return {"staged", Family::staged, "fragments"}; }
+Variant fma() { return {"fma", Family::fma, "coopmat"}; }
+std::string name_of(const testing::TestParamInfo<Variant>& test) { return test.param.name; }
+
+INSTANTIATE_TEST_SUITE_P(All, Tiles, testing::Values(fragment(), staged(), fma()), name_of);
+INSTANTIATE_TEST_SUITE_P(All, SlicedTiles, testing::Values(fragment(), fma()), name_of);
+
+}  // namespace
+}  // namespace pumice::test

@@ -1,0 +1,21 @@
+// Invented devices, to compile for without having them.
+#pragma once
+
+#include <vector>
+
+#include "target/target.h"
+
+namespace pumice::test {
+
+/// What the probe would read from a 16x16 fragment on NVIDIA: `row * 16 + column` for each lane
+/// and component. A and the accumulator are spread alike, and B is their transpose.
+std::vector<int64_t> nvidia_positions(bool is_b);
+
+/// Like an H100: 16x16x16 matrices with known lanes.
+Target nvidia_like();
+/// Matrices whose lanes the probe did not understand, in subgroups of 64.
+Target unknown_lanes();
+/// Vulkan 1.1 with no optional feature, and the least of every limit.
+Target bare_vulkan();
+
+}  // namespace pumice::test
