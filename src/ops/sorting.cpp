@@ -4,6 +4,7 @@
 
 #include "base/integers.h"
 #include "ops/compose.h"
+#include "ops/steps.h"
 
 namespace pumice::ops {
 namespace {
@@ -15,11 +16,6 @@ constexpr int64_t min_block = 32;
 
 int64_t longest_block(const Tensor& x) {
   return std::max(affordable_pairs / product(x.shape()).range().hi, min_block);
-}
-
-/// The element of `x` in the row through `i`, at `position` along `axis`.
-Expr along(const Tensor& x, const Index& i, int axis, const Expr& position) {
-  return x.at(with(ir::index_exprs(i), axis, position));
 }
 
 Expr sorts_below(const Expr& a, const Expr& b) {
@@ -84,23 +80,21 @@ class Sorter {
 
   /// Each place of a merged run searches for how many places before it the left run fills.
   Tensor merge_pairs(const Tensor& order, int64_t pairs, int64_t length, int64_t kept) {
-    return b_.map(shape_with(pairs * kept), [&](const Index& i) {
+    return stored(b_, shape_with(pairs * kept), [&](const Index& i) {
       const Expr place = Expr::index(i[axis_] % kept);
       const Expr end = Expr::index(length);
       const auto from_run = [&](int64_t side, const Expr& k) {
         const Expr start = Expr::index((i[axis_] / kept * 2 + side) * length);
         return along(order, i, axis_, start + min(max(k, 0), end - 1));
       };
-      const auto right_wins = [&](const Expr& left, const Expr& right) {
-        return (right < end) & overtakes(i, from_run(1, right), from_run(0, left));
-      };
       const Expr left = partition_point(length, [&](const Expr& k) {
         const Expr right = place - k - 1;
         return (right >= end) | ((right >= 0) & !overtakes(i, from_run(1, right), from_run(0, k)));
       });
       const Expr right = place - left;
-      return select(equal(left, end) | right_wins(left, right), from_run(1, right),
-                    from_run(0, left));
+      const Expr takes_right =
+          equal(left, end) | ((right < end) & overtakes(i, from_run(1, right), from_run(0, left)));
+      return select(takes_right, from_run(1, right), from_run(0, left));
     });
   }
 
@@ -112,12 +106,20 @@ class Sorter {
 
 }  // namespace
 
+Expr along(const Tensor& x, const Index& i, int axis, const Expr& position) {
+  return x.at(with(ir::index_exprs(i), axis, position));
+}
+
+Expr identity_of(ScalarOp op, DType dtype) {
+  return Expr::literal(ir::Reduction{op, Expr::number(0, dtype)}.identity(), dtype);
+}
+
 Tensor prefix_scan(Builder& b, ScalarOp op, const Tensor& x, int axis,
                    const std::optional<Tensor>& segments) {
   if (x.is_empty()) return x;
   const int64_t capacity = x.dim(axis).range().hi;
   const int64_t block = std::min(capacity, longest_block(x));
-  const Expr nothing = Expr::literal(ir::Reduction{op, x(Index(x.rank()))}.identity(), x.dtype());
+  const Expr nothing = identity_of(op, x.dtype());
   // `term`, unless `position` lies in another segment than `i`.
   const auto if_related = [&](const Index& i, const Sym& position, const Expr& term) {
     if (!segments) return term;
@@ -149,9 +151,7 @@ Tensor prefix_scan(Builder& b, ScalarOp op, const Tensor& x, int axis,
 Tensor argsort(Builder& b, const Tensor& keys, int axis, const SortOptions& options) {
   const Sym count = options.count.value_or(keys.dim(axis));
   const Syms shape = with(keys.shape(), axis, count);
-  if (keys.is_empty() || count == 0) {
-    return b.map(shape, [](const Index&) { return Expr::index(0); });
-  }
+  if (keys.is_empty() || count == 0) return filled(b, shape, Expr::index(0));
   const Tensor order = Sorter(b, keys, axis, options.descending).sort(count.range().hi);
   return order.shape() == shape ? order : b.map(shape, order);
 }
@@ -166,7 +166,7 @@ Expr partition_point(const Sym& extent, const std::function<Expr(const Expr&)>& 
   Expr count = Expr::index(0);
   for (int64_t step = ceil_power_of_two(extent.range().hi + 1) / 2; step > 0; step /= 2) {
     const Expr further = min(count + Expr::index(step), end);
-    count = select(is_before(further - 1), further, count);
+    count = max(count, further * is_before(further - 1).cast(DType::i32));
   }
   return count;
 }

@@ -9,6 +9,11 @@
 
 namespace pumice::ops {
 
+/// The element of `x` in the row through `i`, at the int32 `position` along `axis`.
+Expr along(const Tensor& x, const Index& i, int axis, const Expr& position);
+/// What combining no elements by `op` gives.
+Expr identity_of(ScalarOp op, DType dtype);
+
 /// The running combination by `op` (add, mul, min or max) of `x` along `axis`, each element
 /// included in its own result. It has the type of `x`, so widen narrow types first.
 ///

@@ -2,6 +2,7 @@
 #include "ops/compose.h"
 #include "ops/families.h"
 #include "ops/sorting.h"
+#include "ops/steps.h"
 
 namespace pumice::ops {
 namespace {
@@ -28,6 +29,26 @@ Results lower_cumulative(Builder& b, const Call& call) {
   return b.map(x.shape(), [&](const Index& i) { return totals(oriented(i)).cast(x.dtype()); });
 }
 
+Expr log_add_exp(const Expr& a, const Expr& b) {
+  // Equal infinities have no difference.
+  return max(a, b) + log(1 + exp(-select(equal(a, b), 0, abs(a - b))));
+}
+
+/// Each step doubles the number of elements that a result covers.
+Results lower_log_cum_sum_exp(Builder& b, const Call& call) {
+  const Tensor& x = call.input(0);
+  const int axis = x.axis(call.integer("axis", 0));
+  Tensor totals = cast(b, x, widened(x.dtype()));
+  for (int64_t covered = 1; covered < x.dim(axis).range().hi; covered *= 2) {
+    totals = stored(b, x.shape(), [&](const Index& i) {
+      const Sym earlier = i[axis] - covered;
+      return select(Expr::nonnegative(earlier),
+                    log_add_exp(totals(with(i, axis, earlier)), totals(i)), totals(i));
+    });
+  }
+  return cast(b, totals, x.dtype());
+}
+
 /// The results are always sorted, which `sorted=0` allows.
 Results lower_top_k(Builder& b, const Call& call) {
   const Tensor& x = call.input(0);
@@ -45,6 +66,7 @@ Results lower_top_k(Builder& b, const Call& call) {
 void add_ordering(Registry& operators) {
   operators["CumProd"] = lower_cumulative<ScalarOp::mul>;
   operators["CumSum"] = lower_cumulative<ScalarOp::add>;
+  operators["LogCumSumExp"] = lower_log_cum_sum_exp;
   operators["TopK"] = lower_top_k;
 }
 
