@@ -77,7 +77,7 @@ class Venv(Folder):
     def interpreter(self) -> Interpreter:
         """Asked of the environment, which another Python than this one may have made."""
         code = """import sysconfig as s
-print(s.get_python_version(), s.get_path("purelib"), s.get_config_var("INCLUDEPY"), sep="\\n")"""
+print(s.get_python_version(), s.get_path("purelib"), s.get_path("include"), sep="\\n")"""
         answer = subprocess.check_output([self.python, "-c", code], text=True)
         version, site_packages, include = answer.splitlines()
         return Interpreter(version, Path(site_packages), Path(include, "Python.h").exists())
