@@ -1,6 +1,7 @@
 """Usage: conda.py PREFIX SPEC...   Installs conda-forge's packages with py-rattler."""
 
 import asyncio
+import os
 import sys
 
 import rattler
@@ -14,8 +15,15 @@ async def install(prefix: str, specs: list[str]) -> None:
     await rattler.install(records, prefix, show_progress=False)
 
 
-if __name__ == "__main__":
+def main() -> int:
     try:
         asyncio.run(install(sys.argv[1], sys.argv[2:]))
     except Exception as error:  # py-rattler's errors have no common base.
-        sys.exit(f"cannot install from conda-forge: {error}")
+        print(f"cannot install from conda-forge: {error}", file=sys.stderr, flush=True)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    # py-rattler's threads race with the interpreter's shutdown and can crash it, so skip it.
+    os._exit(main())
