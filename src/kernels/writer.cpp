@@ -30,8 +30,11 @@ bool is_bounds_test(const Expr& condition) {
 }
 
 bool guards_loads(const Expr& expr) {
-  return expr.is(ScalarOp::select) &&
-         (expr.args()[0].is_positional() || is_bounds_test(expr.args()[0]));
+  if (!expr.is(ScalarOp::select)) return false;
+  const auto is_indirect = [](const Expr& load) { return !ir::index_syms(load.args()); };
+  return expr.args()[0].is_positional() ||
+         (is_bounds_test(expr.args()[0]) &&
+          std::ranges::any_of(ir::loads_in(std::span(expr.args()).subspan(1)), is_indirect));
 }
 
 }  // namespace
@@ -51,24 +54,43 @@ class Writer::Evaluator {
   Value evaluate(const Expr& expr, Value guard) {
     const Fingerprint key = Fingerprint::of(expr, guard.place());
     if (const auto found = known_.find(key); found != known_.end()) return found->second;
+    if (const auto outer = known_outside(expr, guard)) return *outer;
     return known_[key] = evaluate_anew(expr, guard);
   }
 
   /// `expr` where `guard` is true, and `otherwise` elsewhere.
   Value evaluate_or(const Expr& expr, Value guard, const Expr& otherwise) {
     const Value value = evaluate(expr, guard);
-    if (otherwise.is_number(0) && is_zero_when_guarded(expr)) return value;
+    if (otherwise.is_number(0) && is_zero_when_guarded(expr, guard)) return value;
     return select(guard, value, evaluate(otherwise, guard));
   }
 
  private:
-  /// A guarded load gives zero, so padding costs nothing more.
-  static bool is_zero_when_guarded(const Expr& expr) {
-    if (expr.kind() == Expr::Kind::cast) return is_zero_when_guarded(expr.args()[0]);
-    if (expr.is(ScalarOp::select)) {
-      return is_zero_when_guarded(expr.args()[1]) && is_zero_when_guarded(expr.args()[2]);
+  Value narrowed(Value guard, Value condition) {
+    const Value both = guard & condition;
+    if (both.place() > guard.place()) outer_guards_.emplace(both.place(), guard.place());
+    return both;
+  }
+
+  /// What is known under a wider guard serves under this one. Otherwise each select of a chain
+  /// would evaluate all those before it twice more.
+  std::optional<Value> known_outside(const Expr& expr, Value guard) const {
+    for (auto outer = outer_guards_.find(guard.place()); outer != outer_guards_.end();
+         outer = outer_guards_.find(outer->second)) {
+      const auto found = known_.find(Fingerprint::of(expr, outer->second));
+      if (found != known_.end()) return found->second;
     }
-    return expr.kind() == Expr::Kind::load || expr.is_number(0);
+    return std::nullopt;
+  }
+
+  /// A guarded load gives zero, so padding costs nothing more.
+  bool is_zero_when_guarded(const Expr& expr, Value guard) const {
+    if (expr.is_number(0)) return true;
+    if (known_outside(expr, guard)) return false;
+    if (expr.kind() == Expr::Kind::cast) return is_zero_when_guarded(expr.args()[0], guard);
+    if (expr.is(ScalarOp::select))
+      return expr.args()[2].is_number(0) && is_zero_when_guarded(expr.args()[1], guard);
+    return expr.kind() == Expr::Kind::load;
   }
 
   Value evaluate_anew(const Expr& expr, Value guard) {
@@ -87,9 +109,9 @@ class Writer::Evaluator {
     }
     if (guards_loads(expr)) {
       const Value condition = evaluate(args[0], guard);
-      if (args[2].is_number(0)) return evaluate_or(args[1], guard & condition, args[2]);
-      const Value yes = evaluate(args[1], guard & condition);
-      return select(condition, yes, evaluate(args[2], guard & !condition));
+      if (args[2].is_number(0)) return evaluate_or(args[1], narrowed(guard, condition), args[2]);
+      const Value yes = evaluate(args[1], narrowed(guard, condition));
+      return select(condition, yes, evaluate(args[2], narrowed(guard, !condition)));
     }
     const auto operands = map_each(args, [&](const Expr& arg) { return evaluate(arg, guard); });
     return compute(expr.op(), args.back().dtype(), operands);
@@ -127,6 +149,7 @@ class Writer::Evaluator {
   Value exists_;
   Substitution at_;
   FingerprintMap<Value> known_;
+  std::map<int, int> outer_guards_;
 };
 
 kir::Dialect dialect_of(const Target& target) {

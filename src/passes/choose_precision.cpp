@@ -84,11 +84,17 @@ bool is_half(const Expr& operand) {
   return operand.kind() == Expr::Kind::cast && operand.args()[0].dtype() == DType::f16;
 }
 
-bool has_exponential(const ir::Node& node) {
-  return std::ranges::any_of(node.reductions, [](const ir::Reduction& reduction) {
-    return std::ranges::any_of(ir::subexpressions({&reduction.body, 1}),
-                               [](const Expr& e) { return e.is(ScalarOp::exp); });
-  });
+/// Softmax turns the absolute error of its input into relative error, and takes masks in it. A test
+/// for equality, as in an arg-max, fails if only one side was rounded.
+bool needs_exact_inputs(const ir::Node& node) {
+  const auto is_sensitive = [](const Expr& e) {
+    return e.is(ScalarOp::exp) || (e.is(ScalarOp::equal) && is_float(e.args()[0].dtype()));
+  };
+  return node.keeps_fp32 ||
+         (node.kind == Kind::reduce &&
+          std::ranges::any_of(node.reductions, [&](const ir::Reduction& r) {
+            return std::ranges::any_of(ir::subexpressions({&r.body, 1}), is_sensitive);
+          }));
 }
 
 /// Sums, squares and exponentials outgrow fp16 although what they are made from does not.
@@ -107,6 +113,7 @@ bool may_outgrow(const ir::Node& node, const ir::Store& store) {
 void choose_precision(ir::Graph& graph, bool fp16) {
   const std::vector<bool> is_fixed = graph.fixed_values();
   std::vector<bool> can_narrow(graph.values.size());
+  std::vector<bool> is_large(graph.values.size());
   WideValues is_wide(graph);
   for (ir::Node& node : graph.nodes) {
     is_wide.enter(node);
@@ -117,14 +124,18 @@ void choose_precision(ir::Graph& graph, bool fp16) {
           (fp16 && !node.keeps_fp32 && (is_deep || !is_wide(node.reductions[0].body)));
     }
     if (!fp16) continue;
-    // Softmax turns the absolute error of its input into relative error, and takes masks in it.
-    if (node.keeps_fp32 || (node.kind == Kind::reduce && has_exponential(node))) {
-      for (const ir::ValueId id : node.inputs()) can_narrow[id] = false;
+    const std::vector<ir::ValueId> inputs = node.inputs();
+    if (needs_exact_inputs(node)) {
+      for (const ir::ValueId id : inputs) can_narrow[id] = false;
     }
+    const bool refines_large =
+        node.kind == Kind::map &&
+        std::ranges::all_of(inputs, [&](ir::ValueId id) { return is_large[id] || is_fixed[id]; });
     for (const ir::Store& store : node.stores) {
       is_wide.set(store.value, is_wide(store.element));
+      is_large[store.value] = refines_large || may_outgrow(node, store);
       can_narrow[store.value] =
-          !node.keeps_fp32 && !is_wide(store.element) && !may_outgrow(node, store);
+          !node.keeps_fp32 && !is_wide(store.element) && !is_large[store.value];
     }
   }
   for (size_t id = 0; id < graph.values.size(); ++id) {
