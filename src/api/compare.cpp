@@ -35,6 +35,7 @@ std::optional<Difference> first_difference(const Graph& graph, const Options& op
   // The model's own outputs stay, and the intermediates are added after them.
   ops::Model exposed = *GraphAccess::model(graph);
   const size_t first = exposed.outputs.size();
+  exposed.is_probed = true;
   std::vector<Difference> candidates;
   for (const ops::Operation& operation : exposed.operations) {
     for (const std::string& output : operation.outputs) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <iterator>
 #include <mutex>
 
 #include "api/feeds.h"
@@ -30,11 +31,18 @@ std::optional<runtime::OpenDevice> open_device(const Options& options) {
                               join(concatenated(options.disable, {environment("PUMICE_DISABLE")})));
 }
 
+bool has_node(const ops::Model& model, const std::string& name) {
+  return std::ranges::any_of(model.operations, [&](const ops::Operation& node) {
+    return node.name == name || std::ranges::any_of(bodies_of(node), [&](const ops::Model* body) {
+             return has_node(*body, name);
+           });
+  });
+}
+
 runtime::EngineSettings settings_from(const Options& options, const ops::Model& model) {
   for (const std::string& name : options.keep_fp32) {
-    require<InputError>(
-        std::ranges::find(model.operations, name, &ops::Operation::name) != model.operations.end(),
-        "keep_fp32 names '{}', but the model has no such node", name);
+    require<InputError>(has_node(model, name),
+                        "keep_fp32 names '{}', but the model has no such node", name);
   }
   return {{options.fuse, options.precision == Precision::fp16},
           {options.keep_fp32.begin(), options.keep_fp32.end()},
@@ -75,9 +83,17 @@ const std::vector<Port>& Session::outputs() const { return state_->graph.outputs
 const DeviceInfo& Session::device() const { return state_->device; }
 
 std::vector<Array> Session::run(const Feeds& feeds) {
-  const std::vector<Array> inputs = match_feeds(state_->inputs, feeds);
+  std::vector<Port> overridden;
+  if (feeds.size() > state_->inputs.size()) {
+    std::ranges::copy_if(GraphAccess::model(state_->graph)->overridable,
+                         std::back_inserter(overridden),
+                         [&](const Port& port) { return feeds.contains(port.name); });
+  }
+  const std::vector<Array> inputs =
+      overridden.empty() ? match_feeds(state_->inputs, feeds)
+                         : match_feeds(concatenated(state_->inputs, overridden), feeds);
   const std::scoped_lock lock(state_->mutex);
-  std::vector<Array> outputs = state_->engine.run(inputs);
+  std::vector<Array> outputs = state_->engine.run(inputs, overridden);
   state_->has_run = true;
   return outputs;
 }

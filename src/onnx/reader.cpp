@@ -1,10 +1,13 @@
 // The field numbers are those of onnx.proto.
 #include "onnx/reader.h"
 
+#include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "base/error.h"
 #include "base/lists.h"
+#include "onnx/functions.h"
 #include "onnx/tensor.h"
 #include "onnx/upgrade.h"
 #include "onnx/wire.h"
@@ -13,8 +16,12 @@
 namespace pumice::onnx {
 namespace {
 
-/// Of graphs inside control flow. Real models stay under 5.
+/// Of graphs inside control flow, and of calls of functions. Real models stay under 12.
 constexpr int max_nesting = 32;
+/// A small file of functions that each call the next twice would otherwise fill any memory.
+constexpr int64_t max_inlined_nodes = 200'000;
+
+using Attributes = decltype(ops::Operation::attributes);
 
 std::vector<double> to_reals(const std::vector<std::byte>& bytes) {
   std::vector<double> reals(bytes.size() / sizeof(float));
@@ -74,9 +81,30 @@ Port read_port(Bytes bytes, bool is_nested) {
   return port;
 }
 
+/// The version of ONNX's own domain among these imports.
+std::optional<int64_t> default_opset(const std::vector<Bytes>& imports) {
+  for (const Bytes bytes : imports) {
+    std::string domain;
+    int64_t version = 0;
+    for (Message message(bytes); const auto field = message.next();) {
+      if (field->number() == 1) domain = domain_of(*field);
+      if (field->number() == 2) version = field->integer();
+    }
+    if (domain.empty()) return version;
+  }
+  return std::nullopt;
+}
+
 class GraphReader {
  public:
-  GraphReader(TensorReader tensors, int64_t opset) : tensors_(std::move(tensors)), opset_(opset) {}
+  GraphReader(TensorReader tensors, int64_t opset, const std::vector<Bytes>& functions)
+      : tensors_(std::move(tensors)), scope_{opset} {
+    for (const Bytes bytes : functions) {
+      const Function function = read_function(bytes);
+      require(functions_.emplace(function.name, function).second,
+              "the function '{}' is defined more than once", function.name);
+    }
+  }
 
   ops::Model read_graph(Bytes bytes, int depth) {
     require(depth <= max_nesting, "graphs are nested more than {} deep", max_nesting);
@@ -91,20 +119,79 @@ class GraphReader {
         default: break;
       }
     }
-    // Old files list their weights among the inputs.
-    std::erase_if(model.inputs, [&](const Port& p) { return model.initializers.contains(p.name); });
-    upgrade(model, opset_);
+    // Old files list all their weights among the inputs.
+    for (Port& port : std::exchange(model.inputs, {})) {
+      const auto initializer = model.initializers.find(port.name);
+      const bool has_default = initializer != model.initializers.end();
+      if (has_default) port.dtype = initializer->second.dtype();
+      (has_default ? model.overridable : model.inputs).push_back(std::move(port));
+    }
+    upgrade(model, scope_.opset);
+    inline_calls(model, depth);
+    check_and_sort(model, depth > 0);
     return model;
   }
 
  private:
+  /// What holds for the nodes of the model, or for those of one call of a function.
+  struct Scope {
+    int64_t opset;
+    Attributes attributes;
+    std::vector<std::string> open_calls;
+  };
+
+  void inline_calls(ops::Model& model, int depth) {
+    if (functions_.empty()) return;
+    for (ops::Operation& node : std::exchange(model.operations, {})) {
+      const auto found = functions_.find(function_name(node.domain, node.type));
+      if (found == functions_.end()) {
+        model.operations.push_back(std::move(node));
+        continue;
+      }
+      try {
+        ops::Model body = read_call(node, found->second, depth + 1);
+        inline_call(node, found->second, std::move(body), calls_++, model);
+      } catch (const Error&) {
+        rethrow_with_context(message("node '{}' ({})", node.name, node.type));
+      }
+    }
+  }
+
+  ops::Model read_call(const ops::Operation& call, const Function& function, int depth) {
+    require(!contains(scope_.open_calls, function.name), "the function '{}' is recursive",
+            function.name);
+    require(depth <= max_nesting, "functions are nested more than {} deep", max_nesting);
+    require<UnsupportedError>(bodies_of(call).empty(), "a function cannot be passed a graph");
+    Scope callee = {default_opset(function.opsets).value_or(scope_.opset),
+                    {},
+                    concatenated(scope_.open_calls, {function.name})};
+    const Scope caller = std::exchange(scope_, std::move(callee));
+    ops::Operation arguments = call;
+    ops::Operation defaults;
+    for (const Bytes bytes : function.default_attributes) read_attribute(bytes, depth, defaults);
+    require<UnsupportedError>(bodies_of(defaults).empty(), "a function cannot be passed a graph");
+    arguments.attributes.merge(defaults.attributes);
+    scope_.attributes = std::move(arguments.attributes);
+
+    ops::Model body;
+    for (const Bytes bytes : function.nodes) body.operations.push_back(read_node(bytes, depth));
+    upgrade(body, scope_.opset);
+    inline_calls(body, depth);
+    scope_ = caller;
+    return body;
+  }
+
   static void add_initializer(ops::Model& model, const NamedArray& tensor) {
     require(model.initializers.emplace(tensor.name, tensor.array).second,
             "the initializer '{}' is defined more than once", tensor.name);
   }
 
   ops::Operation read_node(Bytes bytes, int depth) {
+    require<UnsupportedError>(scope_.open_calls.empty() || ++inlined_nodes_ <= max_inlined_nodes,
+                              "the model's functions expand to more than {} nodes",
+                              max_inlined_nodes);
     ops::Operation node;
+    std::string overload;
     for (Message message(bytes); const auto field = message.next();) {
       switch (field->number()) {
         case 1: node.inputs.push_back(field->text()); break;
@@ -113,9 +200,11 @@ class GraphReader {
         case 4: node.type = field->text(); break;
         case 5: read_attribute(field->bytes(), depth, node); break;
         case 7: node.domain = domain_of(*field); break;
+        case 8: overload = field->text(); break;
         default: break;
       }
     }
+    if (!overload.empty()) node.type += ":" + overload;
     require(!node.outputs.empty(), "node '{}' ({}) has no outputs", node.name, node.type);
     if (node.name.empty()) node.name = node.type + ":" + node.outputs[0];
     return node;
@@ -128,6 +217,7 @@ class GraphReader {
     std::vector<std::byte> floats;
     std::vector<std::string> strings;
     Bytes nested;
+    std::string reference;
     for (Message message(bytes); const auto field = message.next();) {
       switch (field->number()) {
         case 1: name = field->text(); break;
@@ -140,8 +230,17 @@ class GraphReader {
         case 5:
         case 6: nested = field->bytes(); break;
         case 20: type = field->integer(); break;
+        case 21: reference = field->text(); break;
         default: break;
       }
+    }
+    if (!reference.empty()) {
+      require(!scope_.open_calls.empty(), "the attribute '{}' refers to '{}' outside a function",
+              name, reference);
+      // If the call has none either, the operator's own default holds.
+      const auto found = scope_.attributes.find(reference);
+      if (found != scope_.attributes.end()) node.attributes[name] = found->second;
+      return;
     }
     // A writer may leave out a value that is zero or empty.
     switch (type) {
@@ -160,7 +259,10 @@ class GraphReader {
   }
 
   TensorReader tensors_;
-  int64_t opset_;
+  std::map<std::string, Function> functions_;
+  Scope scope_;
+  int64_t calls_ = 0;
+  int64_t inlined_nodes_ = 0;
 };
 
 /// Recognises what is commonly saved under a model's name by mistake.
@@ -179,38 +281,28 @@ void refuse_other_formats(Bytes bytes) {
             "a safetensors file, which holds weights but no graph");
 }
 
-std::optional<int64_t> default_opset(Bytes bytes) {
-  std::string domain;
-  int64_t version = 0;
-  for (Message message(bytes); const auto field = message.next();) {
-    if (field->number() == 1) domain = domain_of(*field);
-    if (field->number() == 2) version = field->integer();
-  }
-  return domain.empty() ? std::optional(version) : std::nullopt;
-}
-
 }  // namespace
 
 ops::Model read_model(const SharedBytes& file, const std::optional<std::filesystem::path>& folder) {
   refuse_other_formats(file.bytes);
   std::optional<Bytes> graph;
-  std::optional<int64_t> opset;
-  bool has_imports = false;
+  std::vector<Bytes> imports;
+  std::vector<Bytes> functions;
   for (Message message(file.bytes); const auto field = message.next();) {
     if (field->number() == 7) graph = field->bytes();
-    if (field->number() == 8 && !opset) opset = default_opset(field->bytes());
-    has_imports |= field->number() == 8;
+    if (field->number() == 8) imports.push_back(field->bytes());
+    if (field->number() == 25) functions.push_back(field->bytes());
   }
   require(graph.has_value(), "not an ONNX file: it has no graph");
-  require(has_imports, "not a valid ONNX file: it names no opset, so it may be truncated");
+  require(!imports.empty(), "not a valid ONNX file: it names no opset, so it may be truncated");
 
-  GraphReader reader(TensorReader(file.owner, folder), opset.value_or(newest_opset));
+  GraphReader reader(TensorReader(file.owner, folder),
+                     default_opset(imports).value_or(newest_opset), functions);
   ops::Model model = reader.read_graph(graph.value(), 0);
   require(!model.outputs.empty(), "the model has no outputs");
   for (const Port& input : model.inputs) {
     require(input.dtype.has_value(), "input '{}' has no element type", input.name);
   }
-  check_and_sort(model);
   return model;
 }
 

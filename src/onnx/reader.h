@@ -9,7 +9,8 @@
 
 namespace pumice::onnx {
 
-/// Reads a ModelProto, checks its wiring, and sorts its nodes. External data is in `folder`.
+/// Reads a ModelProto, inlines its functions, checks its wiring, and sorts its nodes. External data
+/// is in `folder`.
 ops::Model read_model(const SharedBytes& file, const std::optional<std::filesystem::path>& folder);
 
 }  // namespace pumice::onnx

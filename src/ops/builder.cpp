@@ -16,19 +16,10 @@ using Role = ir::Value::Role;
 
 /// Larger constant expressions are left to the device, which computes them once, at load.
 constexpr int64_t max_folded_points = 4096;
-/// A shape is a few numbers. Computing more than this to find one would be running the model on
-/// the host.
-constexpr int64_t max_host_points = int64_t{1} << 20;
 constexpr int max_rank = 16;
 
 int64_t count_points(const ir::Node& node) {
   return element_count(ir::capacity_of(extents_of(concatenated(node.axes, node.inner))));
-}
-
-Array copy_of(const Array& array) {
-  Array copy(array.dtype(), array.shape());
-  std::copy_n(array.data(), array.nbytes(), copy.mutable_data());
-  return copy;
 }
 
 /// Such as a scalar, or a filled tensor. Its loads become a literal.
@@ -84,12 +75,18 @@ Tensor Builder::handle(ir::ValueId id) const {
 }
 
 Tensor Builder::input(const std::string& name, DType dtype, Syms shape) {
+  ++received_;
+  return add_input(name, dtype, std::move(shape));
+}
+
+Tensor Builder::add_input(const std::string& name, DType dtype, Syms shape) {
   graph_.inputs.push_back(
       graph_.add({Role::input, ir::Type::dense(dtype, std::move(shape)), name}));
+  from_inputs_.insert(graph_.inputs.back());
   return handle(graph_.inputs.back());
 }
 
-Tensor Builder::random_state() { return input("random state", DType::u32, {4}); }
+Tensor Builder::random_state() { return add_input("random state", DType::u32, {4}); }
 
 Tensor Builder::constant(const Array& array, const std::string& name) {
   const ir::Type type = ir::Type::dense(array.dtype(), ir::to_syms(array.shape()));
@@ -110,6 +107,7 @@ void Builder::output(const std::string& name, const Tensor& tensor) {
 void Builder::begin_operator(const std::string& name, bool keeps_fp32) {
   graph_.sources.push_back(name);
   keeps_fp32_ = keeps_fp32;
+  resumed_.clear();
 }
 
 std::pair<ir::Graph, Assumptions> Builder::finish() && {
@@ -130,9 +128,21 @@ bool Builder::has_elements(const Syms& shape) {
   return result;
 }
 
+/// An extent of 1 broadcasts, so it is always the constant.
+Syms Builder::settled(Syms shape) {
+  for (Sym& extent : shape) {
+    if (!extent.is_constant() && equal(extent, 1)) extent = 1;
+  }
+  return shape;
+}
+
+std::optional<Syms> Builder::symbolic_elements_of(const ir::Node& node) {
+  return symbolic_elements(graph_, node, symbolic_, [&](const Sym& a) { return at_least(a, 0); });
+}
+
 std::optional<Array> Builder::fold(const ir::Node& node) const {
-  const auto is_constant = [&](ir::ValueId id) { return graph_.values[id].role == Role::constant; };
-  if (count_points(node) > max_folded_points || !std::ranges::all_of(node.inputs(), is_constant) ||
+  const auto is_known = [&](ir::ValueId id) { return graph_.values[id].role == Role::constant; };
+  if (count_points(node) > max_folded_points || !std::ranges::all_of(node.inputs(), is_known) ||
       !node.sizes().empty()) {
     return std::nullopt;
   }
@@ -140,7 +150,8 @@ std::optional<Array> Builder::fold(const ir::Node& node) const {
   return reference::evaluate(graph_, node, {}, data)[0];
 }
 
-Tensor Builder::add_node(ir::Node node, const Syms& shape, const Expr& element) {
+Tensor Builder::add_node(ir::Node node, const Expr& element) {
+  const Syms shape = extents_of(node.axes);
   if (!has_elements(shape)) {
     const Syms empty = map_each(shape, [&](const Sym& n) { return at_least(n, 1) ? n : 0; });
     return handle(graph_.add({Role::intermediate, ir::Type::dense(element.dtype(), empty)}));
@@ -151,8 +162,7 @@ Tensor Builder::add_node(ir::Node node, const Syms& shape, const Expr& element) 
   node.keeps_fp32 = keeps_fp32_;
   if (const auto folded = fold(node)) return constant(*folded);
 
-  const auto decide = [&](const Sym& a) { return at_least(a, 0); };
-  if (auto elements = symbolic_elements(graph_, node, symbolic_, decide)) {
+  if (auto elements = symbolic_elements_of(node)) {
     if (std::ranges::all_of(*elements, &Sym::is_constant)) {
       Array array(element.dtype(), ir::capacity_of(shape));
       for (int64_t i = 0; i < array.size(); ++i) {
@@ -162,27 +172,30 @@ Tensor Builder::add_node(ir::Node node, const Syms& shape, const Expr& element) 
     }
     symbolic_.emplace(id, *std::move(elements));
   }
+  const auto is_from_inputs = [&](ir::ValueId input) { return from_inputs_.contains(input); };
+  if (std::ranges::any_of(node.inputs(), is_from_inputs)) from_inputs_.insert(id);
+  producers_.emplace(id, graph_.nodes.size());
   graph_.nodes.push_back(std::move(node));
   return handle(id);
 }
 
 Tensor Builder::map(const Syms& shape, const Element& element) {
-  const ir::Axes axes = ir::make_axes("i", shape);
-  return add_node({.axes = axes}, shape, element(indices_of(axes)));
+  const ir::Axes axes = ir::make_axes("i", settled(shape));
+  return add_node({.axes = axes}, element(indices_of(axes)));
 }
 
 Tensor Builder::add_reduction(
     ir::Node::Kind kind, const Syms& shape, const Syms& inner,
     const std::function<ir::Reduction(const Index&, const Index&)>& make) {
-  ir::Node node{kind, ir::make_axes("i", shape), ir::make_axes("r", inner)};
+  ir::Node node{kind, ir::make_axes("i", settled(shape)), ir::make_axes("r", inner)};
   const ir::Reduction reduction = make(indices_of(node.axes), indices_of(node.inner));
   const DType dtype = reduction.body.dtype();
   if (!has_elements(inner)) {
-    return add_node({.axes = node.axes}, shape, Expr::literal(reduction.identity(), dtype));
+    return add_node({.axes = node.axes}, Expr::literal(reduction.identity(), dtype));
   }
-  if (product(inner) == 1) return add_node({.axes = node.axes}, shape, reduction.body);
+  if (product(inner) == 1) return add_node({.axes = node.axes}, reduction.body);
   node.reductions = {reduction};
-  return add_node(std::move(node), shape, Expr::result(0, dtype));
+  return add_node(std::move(node), Expr::result(0, dtype));
 }
 
 Tensor Builder::reduce(ScalarOp op, const Syms& shape, const Syms& inner, const Term& term) {
@@ -200,62 +213,6 @@ Tensor Builder::contract(const Syms& shape, const Syms& inner, const Factors& fa
             rhs.dtype());
     return ir::sum_of_products(widen(lhs), widen(rhs));
   });
-}
-
-bool Builder::at_least(const Sym& a, const Sym& b) {
-  if (a.range().lo >= b.range().hi) return true;
-  if (a.range().hi < b.range().lo) return false;
-  const bool holds = evaluate(a, sizes_) >= evaluate(b, sizes_);
-  const Sym margin = holds ? a - b : b - a - 1;
-  if (!provably_nonnegative(margin)) add_unique(assumptions_.nonnegative, margin);
-  return holds;
-}
-
-bool Builder::equal(const Sym& a, const Sym& b) {
-  if (evaluate(a, sizes_) > evaluate(b, sizes_)) return at_least(b, a);
-  return at_least(a, b) && at_least(b, a);
-}
-
-int64_t Builder::fix(const Sym& a) {
-  const int64_t value = evaluate(a, sizes_);
-  equal(a, value);
-  return value;
-}
-
-Syms Builder::integers(const Tensor& tensor) {
-  require(!is_float(tensor.dtype()), "expected integers, but got {}", tensor.dtype());
-  if (const auto found = symbolic_.find(tensor.id_); found != symbolic_.end()) return found->second;
-  const Array array = contents(tensor);
-  Syms elements(array.size());
-  for (int64_t i = 0; i < array.size(); ++i) elements[i] = read_element(array, i).integer();
-  return elements;
-}
-
-Array Builder::contents(const Tensor& tensor) {
-  const ir::Value& value = graph_.values[tensor.id_];
-  if (value.role == Role::constant) return value.data;
-  const Shape shape = map_each(tensor.shape(), [&](const Sym& extent) { return fix(extent); });
-  if (tensor.is_empty()) return {tensor.dtype(), shape};
-
-  ir::Graph needed = graph_;
-  needed.outputs = {tensor.id_};
-  needed.prune_and_sort();
-  std::vector<ir::ValueId> read = {tensor.id_};
-  for (const ir::Node& node : needed.nodes) {
-    require<UnsupportedError>(count_points(node) <= max_host_points,
-                              "a shape depends on the results of node '{}'",
-                              graph_.sources[node.sources.at(0)]);
-    for (const Sym& size : node.sizes()) fix(size);
-    read = concatenated(std::move(read), node.inputs());
-  }
-  for (size_t i = 0; i < graph_.inputs.size(); ++i) {
-    if (!contains(read, graph_.inputs[i]) || assumptions_.contents.contains(i)) continue;
-    require<UnsupportedError>(i < inputs_.size(), "a shape depends on random numbers");
-    if (!has_contents_) throw NeedsInputContents();
-    assumptions_.contents.emplace(i, copy_of(inputs_[i]));
-  }
-  needed.inputs.resize(inputs_.size());
-  return copy_of(reference::evaluate(needed, inputs_, sizes_)[0]);
 }
 
 }  // namespace pumice::ops

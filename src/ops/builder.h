@@ -2,18 +2,23 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "ir/graph.h"
 #include "ops/assumptions.h"
+#include "ops/point.h"
 
 namespace pumice::ops {
 
 using ir::Expr;
 using ir::Exprs;
+
+struct Lowered;
 
 /// One coordinate per axis.
 using Index = Syms;
@@ -67,6 +72,8 @@ class Builder {
   void output(const std::string& name, const Tensor& tensor);
   /// The nodes that follow come from this operator.
   void begin_operator(const std::string& name, bool keeps_fp32);
+  /// Leaves the rest of this operator out of fp16, for one whose results are decisions.
+  void keep_fp32() { keeps_fp32_ = true; }
   std::pair<ir::Graph, Assumptions> finish() &&;
 
   /// `result[i] = element(i)`.
@@ -88,18 +95,47 @@ class Builder {
   /// The example's value of `a`, which becomes an assumption.
   int64_t fix(const Sym& a);
 
-  /// The elements of an integer tensor that describes a shape, as symbols where they vary.
+  bool is_constant(const Tensor& tensor) const;
+  /// The elements of an integer tensor that describes a shape, as symbols where they vary. This and
+  /// contents() end the segment if the device must compute them: the next one lowers the operator
+  /// again, and gets its answer.
   Syms integers(const Tensor& tensor);
   /// The elements of a tensor that must be known now. What they depend on becomes an assumption.
   Array contents(const Tensor& tensor);
 
+  /// Ends the segment within an operator that needs a number which it computes itself. The next
+  /// segment lowers it again, with `saved` in resumed(), which is otherwise empty.
+  [[noreturn]] static void suspend(Tensors saved);
+  const Tensors& resumed() const { return resumed_; }
+
+  // For the two ends of a segment.
+
+  /// The size variables of the inputs. More are made for sizes in their contents, unless
+  /// `is_exact`.
+  void set_variables(Syms variables, bool is_exact);
+  Tensor receive(const std::string& name, const Carried& tensor);
+  /// For the operator that has just begun.
+  void resume(Tensors saved) { resumed_ = std::move(saved); }
+  /// How many have begun.
+  size_t operators() const { return graph_.sources.size(); }
+  Carried hand_on(const Tensor& tensor);
+  /// Leaves the builder empty. Inputs that nothing reads are dropped, unless `keeps_all_inputs`.
+  Lowered finish_segment(bool keeps_all_inputs);
+
  private:
-  Tensor add_node(ir::Node node, const Syms& shape, const Expr& element);
+  Tensor add_input(const std::string& name, DType dtype, Syms shape);
+  Tensor add_node(ir::Node node, const Expr& element);
   Tensor add_reduction(ir::Node::Kind kind, const Syms& shape, const Syms& inner,
                        const std::function<ir::Reduction(const Index&, const Index&)>& make);
   Tensor handle(ir::ValueId id) const;
   std::optional<Array> fold(const ir::Node& node) const;
   bool has_elements(const Syms& shape);
+  Syms settled(Syms shape);
+  std::optional<Syms> symbolic_elements_of(const ir::Node& node);
+  size_t follow(ir::ValueId id, int depth, std::map<ir::ValueId, size_t>& failed);
+  void bind_elements(ir::ValueId id);
+  Array evaluate_on_host(ir::ValueId id);
+  size_t place_of_input(ir::ValueId id) const;
 
   ir::Graph graph_;
   Assumptions assumptions_;
@@ -109,6 +145,25 @@ class Builder {
   bool keeps_fp32_ = false;
   /// The elements of small integer tensors that are computed from sizes.
   std::unordered_map<ir::ValueId, Syms> symbolic_;
+  /// The inputs, and all that is computed from their elements.
+  std::unordered_set<ir::ValueId> from_inputs_;
+  std::unordered_map<ir::ValueId, size_t> producers_;
+  /// How many inputs come from outside. The random states follow them.
+  size_t received_ = 0;
+  Syms variables_;
+  bool is_exact_ = true;
+  Tensors resumed_;
+  std::unordered_map<ir::ValueId, size_t> handed_on_;
+};
+
+/// Thrown when the segment must end after so many operators, for the next to know their results.
+struct NeedsResults {
+  size_t operators;
+};
+
+/// Thrown by Builder::suspend.
+struct Suspension {
+  Tensors saved;
 };
 
 /// Thrown when a shape depends on an input's contents and the example has none.

@@ -19,13 +19,18 @@ using Ints = std::vector<int64_t>;
 /// A missing input, or a missing or mistyped attribute, is a ModelError.
 class Call {
  public:
-  Call(const Operation& operation, std::vector<std::optional<Tensor>> inputs)
-      : operation_(operation), inputs_(std::move(inputs)) {}
+  Call(const Operation& operation, std::vector<std::optional<Tensor>> inputs,
+       std::map<size_t, Tensors> sequences = {})
+      : operation_(operation), inputs_(std::move(inputs)), sequences_(std::move(sequences)) {}
 
+  size_t input_count() const { return inputs_.size(); }
+  /// Whether that input is a tensor: not left out, an empty optional, or a sequence.
   bool has_input(size_t i) const { return i < inputs_.size() && inputs_[i].has_value(); }
   const Tensor& input(size_t i) const;
   /// All of them, and at least one.
   Tensors inputs() const;
+  bool is_sequence(size_t i) const { return sequences_.contains(i); }
+  const Tensors& sequence(size_t i) const;
 
   size_t output_count() const { return operation_.outputs.size(); }
   bool wants_output(size_t i) const { return i < output_count() && !operation_.outputs[i].empty(); }
@@ -58,6 +63,7 @@ class Call {
 
   const Operation& operation_;
   std::vector<std::optional<Tensor>> inputs_;
+  std::map<size_t, Tensors> sequences_;
 };
 
 /// An operator's outputs: one tensor, or a list.
@@ -65,7 +71,12 @@ struct Results {
   Results(Tensor tensor) : tensors{std::move(tensor)} {}  // NOLINT(google-explicit-constructor)
   Results(Tensors list) : tensors(std::move(list)) {}     // NOLINT(google-explicit-constructor)
 
+  /// One output that is a sequence, and one that is an empty optional.
+  static Results sequence(Tensors elements);
+  static Results nothing();
+
   Tensors tensors;
+  Form form = Form::tensor;
 };
 
 /// The whole definition of an operator: it checks the call, and builds the outputs from primitives,

@@ -7,6 +7,15 @@
 
 namespace pumice::ops {
 
+std::vector<const Model*> bodies_of(const Operation& operation) {
+  std::vector<const Model*> bodies;
+  for (const auto& [name, attribute] : operation.attributes) {
+    const auto* body = std::get_if<std::shared_ptr<const Model>>(&attribute);
+    if (body != nullptr) bodies.push_back(body->get());
+  }
+  return bodies;
+}
+
 DType dtype_from_onnx(int64_t code) {
   // TensorProto.DataType, in order.
   static constexpr auto names = std::to_array<std::string_view>(

@@ -33,7 +33,14 @@ struct Model {
   std::vector<Port> outputs;
   std::map<std::string, Array> initializers;
   std::vector<Operation> operations;  ///< Producers before consumers.
+  /// Initializers that are declared as inputs too, so that a run may give other values for them.
+  std::vector<Port> overridable;
+  /// Every value is an output, to compare devices. One that is no tensor comes out as an empty one.
+  bool is_probed = false;
 };
+
+/// The graphs in its attributes.
+std::vector<const Model*> bodies_of(const Operation& operation);
 
 /// The element type that has this number in ONNX. Throws UnsupportedError if pumice has none.
 DType dtype_from_onnx(int64_t code);

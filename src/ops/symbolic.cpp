@@ -131,19 +131,38 @@ class SymbolicEvaluator {
   FingerprintMap<Sym> point_;
 };
 
+bool is_few(const Syms& extents) {
+  const Sym count = product(extents);
+  return count.is_constant() && count.constant() >= 1 && count.constant() <= max_points;
+}
+
+bool is_followed(DType dtype) { return !is_float(dtype) && dtype != DType::u64; }
+
+bool is_constant(const ir::Graph& graph, ir::ValueId id) {
+  return graph.values[id].role == ir::Value::Role::constant;
+}
+
 }  // namespace
+
+bool could_be_sizes(const ir::Type& type) { return is_followed(type.dtype) && is_few(type.shape); }
+
+bool is_shape_arithmetic(const ir::Graph& graph, const ir::Node& node) {
+  const auto is_simple = [&](const Expr& expr) {
+    return is_followed(expr.dtype()) &&
+           (expr.kind() != Expr::Kind::load || is_constant(graph, expr.value()) ||
+            is_few(graph.values[expr.value()].type.shape));
+  };
+  return is_few(extents_of(concatenated(node.axes, node.inner))) &&
+         std::ranges::all_of(ir::subexpressions(node.expressions()), is_simple);
+}
 
 std::optional<Syms> symbolic_elements(const ir::Graph& graph, const ir::Node& node,
                                       const std::unordered_map<ir::ValueId, Syms>& known,
                                       const std::function<bool(const Sym&)>& decide) {
-  const Sym points = product(extents_of(concatenated(node.axes, node.inner)));
-  const auto is_followed = [&](const Expr& expr) {
-    return !is_float(expr.dtype()) && expr.dtype() != DType::u64 &&
-           (expr.kind() != Expr::Kind::load || known.contains(expr.value()) ||
-            graph.values[expr.value()].role == ir::Value::Role::constant);
+  const auto is_known = [&](ir::ValueId id) {
+    return known.contains(id) || is_constant(graph, id);
   };
-  if (!points.is_constant() || points.constant() > max_points ||
-      !std::ranges::all_of(ir::subexpressions(node.expressions()), is_followed)) {
+  if (!is_shape_arithmetic(graph, node) || !std::ranges::all_of(node.inputs(), is_known)) {
     return std::nullopt;
   }
   try {

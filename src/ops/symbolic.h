@@ -10,6 +10,12 @@
 
 namespace pumice::ops {
 
+/// Whether a tensor of this type is a few integers.
+bool could_be_sizes(const ir::Type& type);
+
+/// Whether `node` computes a few integers from a few others and from constants.
+bool is_shape_arithmetic(const ir::Graph& graph, const ir::Node& node);
+
 /// The elements that `node` stores, if they are a few integers that follow from sizes, constants
 /// and the `known` values. A comparison is settled by `decide(a)`: whether `a >= 0`.
 std::optional<Syms> symbolic_elements(const ir::Graph& graph, const ir::Node& node,

@@ -1,7 +1,7 @@
 #include "runtime/buckets.h"
 
-#include "base/integers.h"
 #include "base/lists.h"
+#include "base/text.h"
 
 namespace pumice::runtime {
 
@@ -18,9 +18,8 @@ Bucket find_bucket(std::span<const Port> ports, std::span<const Shape> shapes, b
       // Exporters do give one name to axes that differ, and ONNX Runtime lets them.
       std::string name = declared.name.empty() ? message("{}.{}", port.name, axis) : declared.name;
       while (sizes.emplace(name, size).first->second != size) name += "'";
-      const int64_t top = ceil_power_of_two(size);
-      shape[axis] = Sym::size(name, {top / 2 + 1, top});
-      add_unique(bucket.variables, shape[axis]);
+      shape[axis] = ops::bucket_of(name, size);
+      if (!shape[axis].is_constant()) add_unique(bucket.variables, shape[axis]);
     }
   }
   bucket.key = Fingerprint::of(bucket.example.shapes);

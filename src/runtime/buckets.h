@@ -8,8 +8,7 @@
 
 namespace pumice::runtime {
 
-/// Each dynamic size becomes a variable that ranges from above one power of two to the next. So 0,
-/// 1 and 2 stay constants, and no variable is ever empty or broadcast.
+/// Each dynamic size becomes what ops::bucket_of makes of it.
 struct Bucket {
   ops::Example example;
   Syms variables;

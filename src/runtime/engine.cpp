@@ -5,14 +5,17 @@
 #include "base/error.h"
 #include "base/lists.h"
 #include "ir/verify.h"
-#include "ops/builder.h"
+#include "ops/script.h"
 #include "reference/evaluate.h"
+#include "runtime/buckets.h"
+#include "runtime/loops.h"
 
 namespace pumice::runtime {
 namespace {
 
 /// Each holds its activations. Enough for every length to 4096 at a few batch sizes.
-constexpr size_t max_programs = 48;
+constexpr size_t programs_per_segment = 48;
+constexpr size_t max_programs = 2048;
 
 std::optional<std::vector<Shape>> fixed_shapes(std::span<const Port> ports) {
   std::vector<Shape> shapes;
@@ -32,92 +35,172 @@ Array random_state(uint64_t seed, uint64_t draw) {
   return {{4}, std::vector{low(seed), low(seed >> 32U), low(draw), low(draw >> 32U)}};
 }
 
+std::vector<Array> constants_of(const ops::Point& point) {
+  std::vector<Array> constants;
+  for (const ops::Point::Value& value : point.values) {
+    for (const ops::Carried& tensor : value.tensors) {
+      if (tensor.kind == ops::Carried::Kind::constant) constants.push_back(tensor.array);
+    }
+  }
+  return constants;
+}
+
+/// `point` with the data that a segment hands on.
+ops::Point filled(ops::Point point, std::span<const Array> inputs, std::span<const Array> outputs) {
+  for (ops::Point::Value& value : point.values) {
+    for (ops::Carried& tensor : value.tensors) {
+      if (tensor.kind != ops::Carried::Kind::data) continue;
+      const size_t source = tensor.source;
+      tensor.array = source < inputs.size() ? inputs[source] : outputs[source - inputs.size()];
+    }
+  }
+  return point;
+}
+
 }  // namespace
 
-Engine::Engine(std::shared_ptr<const ops::Model> model, std::vector<Port> inputs,
+Engine::Engine(const std::shared_ptr<const ops::Model>& model, std::vector<Port> inputs,
                std::optional<OpenDevice> device, EngineSettings settings)
-    : model_(std::move(model)),
+    : script_(std::make_shared<const ops::Script>(ops::write_script(*model))),
       inputs_(std::move(inputs)),
       device_(std::move(device)),
-      settings_(std::move(settings)) {
+      settings_(std::move(settings)),
+      capacity_(programs_per_segment) {
   if (device_) weights_.emplace(*device_, kernels_.emplace(*device_));
   try {
-    if (const auto shapes = fixed_shapes(inputs_)) prepare(*shapes, {});
-  } catch (
-      const ops::NeedsInputContents&) {  // NOLINT(bugprone-empty-catch): the first run has them
+    if (const auto shapes = fixed_shapes(inputs_)) prepare(*shapes);
+  } catch (const ops::NeedsInputContents&) {
+    return;  // the first run has them
   }
 }
 
-ops::Lowered Engine::lower(const Bucket& bucket, std::span<const Shape> shapes) const {
+void Engine::set_start(std::vector<Shape> shapes, const std::vector<Port>& overridden) {
+  if (!start_.ports.empty() && overridden.empty() && shapes == start_.shapes) return;
+  std::vector<Port> ports = concatenated(inputs_, overridden);
+  Bucket bucket = find_bucket(ports, shapes, !device_);
+  ops::Point point = ops::starting_point(ports, bucket.example.shapes);
+  const Fingerprint key = point.fingerprint();
+  start_ = {std::move(shapes), std::move(ports), std::move(point), key,
+            std::move(bucket.example.sizes)};
+}
+
+void Engine::prepare(const std::vector<Shape>& shapes) {
+  set_start(shapes, {});
+  const Segment& segment = find_segment(start_.point, start_.key, start_.sizes, {});
+  if (runs_ > 0) return;
+  last_run_ =
+      segment.program ? std::vector<Use>{{segment.program, start_.sizes}} : std::vector<Use>();
+}
+
+void Engine::warm_up(std::span<const std::vector<Shape>> examples) {
+  capacity_ = std::clamp(segments_.size() + examples.size(), capacity_, max_programs);
   try {
-    return ops::lower(*model_, bucket.example, settings_.keep_fp32);
+    for (const std::vector<Shape>& shapes : examples) prepare(shapes);
+  } catch (const ops::NeedsInputContents&) {
+    fail<InputError>("this model's shapes depend on its inputs' values, so only a run compiles it");
+  }
+}
+
+Engine::Segment& Engine::find_segment(const ops::Point& point, const Fingerprint& key,
+                                      const Sizes& sizes, std::span<const Array> inputs) {
+  const auto found = std::ranges::find_if(segments_, [&](const Segment& segment) {
+    return segment.key == key && segment.lowered.assumptions.hold_for(sizes, inputs);
+  });
+  if (found != segments_.end()) {
+    segments_.splice(segments_.begin(), segments_, found);
+  } else {
+    segments_.push_front(compile(point, sizes, inputs));
+    if (segments_.size() > capacity_) segments_.pop_back();
+  }
+  return segments_.front();
+}
+
+ops::Lowered Engine::lower(const ops::Point& point, const Sizes& sizes,
+                           std::span<const Array> inputs) const {
+  try {
+    return ops::lower(*script_, point, {.sizes = sizes, .inputs = inputs, .is_exact = !device_},
+                      settings_.keep_fp32);
   } catch (const ModelError& error) {
-    if (bucket.example.inputs.empty()) throw;
+    if (start_.ports.empty() || (point.position == 0 && inputs.empty())) throw;
     // The model has something open, so it is as likely that the caller filled it in wrongly.
     std::vector<std::string> given;
-    for (size_t i = 0; i < inputs_.size(); ++i) {
-      given.push_back(
-          message("'{}' {} for {}", inputs_[i].name, shapes[i], ops::describe(inputs_[i])));
+    for (size_t i = 0; i < start_.ports.size(); ++i) {
+      const Port& port = start_.ports[i];
+      given.push_back(message("'{}' {} for {}", port.name, start_.shapes[i], ops::describe(port)));
     }
     fail<InputError>("the inputs do not fit the model: {}. Given: {}", error.what(),
                      join(given, "; "));
   }
 }
 
-Engine::Entry& Engine::prepare(std::span<const Shape> shapes, std::span<const Array> inputs) {
-  const bool is_repeat = !entries_.empty() && std::ranges::equal(shapes, last_shapes_);
-  if (is_repeat && entries_.front().assumptions.hold_for(last_sizes_, inputs))
-    return entries_.front();
-
-  Bucket bucket = find_bucket(inputs_, shapes, !device_);
-  bucket.example.inputs = inputs;
-  const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) {
-    return entry.bucket == bucket.key && entry.assumptions.hold_for(bucket.example.sizes, inputs);
-  });
-  if (found != entries_.end()) {
-    entries_.splice(entries_.begin(), entries_, found);
-  } else {
-    auto [graph, assumptions] = lower(bucket, shapes);
-    Entry entry = {bucket.key, std::move(assumptions)};
-    if (device_) {
-      passes::optimize(graph, device_->target, settings_.passes);
-      entry.program = std::make_unique<Program>(std::move(graph), bucket.variables, *device_,
-                                                kernels_.value(), weights_.value());
-    } else {
-      ir::verify(graph);
-      entry.reference = std::move(graph);
-    }
-    entries_.push_front(std::move(entry));
-    if (entries_.size() > max_programs) entries_.pop_back();
+Engine::Segment Engine::compile(const ops::Point& point, const Sizes& sizes,
+                                std::span<const Array> inputs) {
+  Segment segment = {point.fingerprint(), constants_of(point), lower(point, sizes, inputs)};
+  ir::Graph& graph = segment.lowered.graph;
+  // A segment that only moves to the head of a loop computes nothing.
+  if (!device_ || graph.outputs.empty()) {
+    ir::verify(graph);
+    return segment;
   }
-  last_shapes_.assign(shapes.begin(), shapes.end());
-  last_sizes_ = std::move(bucket.example.sizes);
-  return entries_.front();
+  passes::optimize(graph, device_->target, settings_.passes);
+  segment.program = std::make_shared<Program>(std::move(graph), segment.lowered.variables, *device_,
+                                              kernels_.value(), weights_.value());
+  return segment;
 }
 
-std::vector<Array> Engine::run(std::span<const Array> inputs) {
-  Entry& entry =
-      prepare(map_each(inputs, [](const Array& input) { return input.shape(); }), inputs);
-  std::vector<Array> all(inputs.begin(), inputs.end());
-  while (all.size() < (device_ ? entry.program->graph() : entry.reference).inputs.size()) {
-    all.push_back(random_state(settings_.seed, draws_++));
+std::vector<Array> Engine::execute(Segment& segment, std::span<const Array> inputs, Sizes& sizes) {
+  const ops::Lowered& lowered = segment.lowered;
+  sizes = lowered.assumptions.bind(std::move(sizes), inputs);
+  const ir::Graph& graph = segment.program ? segment.program->graph() : lowered.graph;
+  std::vector<Array> arguments = map_each(lowered.reads, [&](size_t i) { return inputs[i]; });
+  while (arguments.size() < graph.inputs.size()) {
+    arguments.push_back(random_state(settings_.seed, draws_++));
   }
-  return device_ ? entry.program->run(all, last_sizes_) : reference::evaluate(entry.reference, all);
+  note_use(segment, sizes);
+  return segment.program ? segment.program->run(arguments, sizes)
+                         : reference::evaluate(graph, arguments, sizes);
 }
 
-void Engine::warm_up(std::span<const std::vector<Shape>> examples) {
-  try {
-    for (const std::vector<Shape>& shapes : examples) prepare(shapes, {});
-  } catch (const ops::NeedsInputContents&) {
-    fail<InputError>("this model's shapes depend on its inputs' values, so only a run compiles it");
+void Engine::note_use(Segment& segment, const Sizes& sizes) {
+  if (std::exchange(segment.last_used, runs_) != runs_) {
+    capacity_ = std::clamp(++segments_in_run_ * programs_per_segment, capacity_, max_programs);
+  }
+  if (!segment.program) return;
+  const auto use = std::ranges::find(this_run_, segment.program, &Use::program);
+  if (use != this_run_.end()) {
+    *use = {segment.program, sizes, use->times + 1};
+  } else if (this_run_.size() < max_programs) {
+    this_run_.push_back({segment.program, sizes});
   }
 }
 
-Program& Engine::last_program() {
+std::vector<Array> Engine::run(std::span<const Array> inputs, const std::vector<Port>& overridden) {
+  set_start(map_each(inputs, [](const Array& input) { return input.shape(); }), overridden);
+  ++runs_;
+  this_run_.clear();
+  segments_in_run_ = 0;
+
+  Sizes sizes = start_.sizes;
+  Segment* segment = &find_segment(start_.point, start_.key, sizes, inputs);
+  std::vector<Array> outputs = execute(*segment, inputs, sizes);
+  LoopDriver loops(*script_, !device_);
+  std::vector<Array> data;
+  while (segment->lowered.next) {
+    ops::Point point = filled(*segment->lowered.next, inputs, outputs);
+    loops.visit(point, sizes);
+    inputs = data = point.data();
+    segment = &find_segment(point, point.fingerprint(), sizes, inputs);
+    outputs = execute(*segment, inputs, sizes);
+  }
+  last_run_ = std::move(this_run_);
+  return outputs;
+}
+
+const std::vector<Engine::Use>& Engine::last_run() const {
   require<InputError>(device_.has_value(),
                       "the cpu device is a reference: it has no kernels to explain or to time");
-  require<InputError>(!entries_.empty(), "this model's shapes are not fixed, so run it once first");
-  return *entries_.front().program;
+  if (!last_run_) fail<InputError>("this model's shapes are not fixed, so run it once first");
+  return *last_run_;
 }
 
 }  // namespace pumice::runtime

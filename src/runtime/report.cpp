@@ -17,8 +17,9 @@ double median(std::vector<double> samples) {
   return *middle;
 }
 
-std::string kernel_name(const Program& program, size_t step) {
-  return message("{}_{}", program.graph().nodes[program.steps()[step].node].kind, step);
+/// `number` counts the kernels of the whole run.
+std::string kernel_name(const ir::Node& node, size_t number) {
+  return message("{}_{}", node.kind, number);
 }
 
 TensorInfo tensor_info(const ir::Value& value, const Sizes& sizes) {
@@ -26,12 +27,12 @@ TensorInfo tensor_info(const ir::Value& value, const Sizes& sizes) {
           to_string(value.type.layout), "buffer"};
 }
 
-KernelInfo kernel_info(const Program& program, size_t step, const Sizes& sizes) {
-  const ir::Graph& graph = program.graph();
-  const auto& [place, kernel] = program.steps()[step];
+KernelInfo kernel_info(const Engine::Use& use, const Program::Step& step, size_t number) {
+  const ir::Graph& graph = use.program->graph();
+  const auto& [place, kernel] = step;
   const ir::Node& node = graph.nodes[place];
-  const auto describe = [&](ir::ValueId id) { return tensor_info(graph.values[id], sizes); };
-  return {kernel_name(program, step),        source_names(graph, node),
+  const auto describe = [&](ir::ValueId id) { return tensor_info(graph.values[id], use.sizes); };
+  return {kernel_name(node, number),         source_names(graph, node),
           to_string(kernel->family),         kernel->schedule,
           map_each(node.inputs(), describe), map_each(node.outputs(), describe)};
 }
@@ -68,40 +69,7 @@ std::vector<std::vector<double>> sample_times(const Program& program, device::Ti
   return samples;
 }
 
-}  // namespace
-
-Explanation explain(Engine& engine) {
-  const Program& program = engine.last_program();
-  Explanation result = {.dispatches = std::ssize(program.steps()),
-                        .barriers = program.barriers(),
-                        .pipelines = engine.pipelines(),
-                        .weight_bytes = engine.weight_bytes(),
-                        .activation_bytes = program.activations().total_bytes(),
-                        .live_bytes = program.activations().live_bytes};
-  for (size_t step = 0; step < program.steps().size(); ++step) {
-    result.kernels.push_back(kernel_info(program, step, engine.last_sizes()));
-    result.relayouts +=
-        is_relayout(program.graph(), program.graph().nodes[program.steps()[step].node]) ? 1 : 0;
-  }
-  return result;
-}
-
-std::vector<KernelSource> kernel_sources(Engine& engine) {
-  const Program& program = engine.last_program();
-  std::vector<KernelSource> sources;
-  for (const Program::Step& step : program.steps()) {
-    const ir::Node& node = program.graph().nodes[step.node];
-    const auto generated =
-        kernels::generate({program.graph(), node, engine.device().target, program.sizes()});
-    sources.push_back({kernel_name(program, sources.size()), to_string(program.graph(), node),
-                       to_string(generated.kernel)});
-  }
-  return sources;
-}
-
-DeviceTime time_on_device(Engine& engine, int runs) {
-  const Program& program = engine.last_program();
-  const double gpu_ms = median(sample_times(program, device::Timing::whole, runs)[0]);
+double resident_time(const Program& program, int runs) {
   const auto recording = program.record_kernels(device::Timing::none);
   std::vector<double> samples;
   for (int run = 0; run < runs; ++run) {
@@ -111,20 +79,67 @@ DeviceTime time_on_device(Engine& engine, int runs) {
         std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
             .count());
   }
-  return {median(samples), gpu_ms};
+  return median(samples);
+}
+
+}  // namespace
+
+Explanation explain(Engine& engine) {
+  Explanation result = {.pipelines = engine.pipelines(), .weight_bytes = engine.weight_bytes()};
+  for (const Engine::Use& use : engine.last_run()) {
+    const Program& program = *use.program;
+    result.dispatches += use.times * std::ssize(program.steps());
+    result.barriers += use.times * program.barriers();
+    result.activation_bytes += program.activations().total_bytes();
+    result.live_bytes = std::max(result.live_bytes, program.activations().live_bytes);
+    for (const Program::Step& step : program.steps()) {
+      result.kernels.push_back(kernel_info(use, step, result.kernels.size()));
+      result.relayouts +=
+          is_relayout(program.graph(), program.graph().nodes[step.node]) ? use.times : 0;
+    }
+  }
+  return result;
+}
+
+std::vector<KernelSource> kernel_sources(Engine& engine) {
+  std::vector<KernelSource> sources;
+  for (const Engine::Use& use : engine.last_run()) {
+    const Program& program = *use.program;
+    for (const Program::Step& step : program.steps()) {
+      const ir::Node& node = program.graph().nodes[step.node];
+      const auto generated =
+          kernels::generate({program.graph(), node, engine.device().target, program.sizes()});
+      sources.push_back({kernel_name(node, sources.size()), to_string(program.graph(), node),
+                         to_string(generated.kernel)});
+    }
+  }
+  return sources;
+}
+
+DeviceTime time_on_device(Engine& engine, int runs) {
+  DeviceTime total;
+  for (const Engine::Use& use : engine.last_run()) {
+    const auto times = static_cast<double>(use.times);
+    total.gpu_ms += times * median(sample_times(*use.program, device::Timing::whole, runs)[0]);
+    total.resident_ms += times * resident_time(*use.program, runs);
+  }
+  return total;
 }
 
 std::vector<KernelTime> profile(Engine& engine, int runs) {
-  const Program& program = engine.last_program();
   std::vector<KernelTime> times;
-  for (const std::vector<double>& samples : sample_times(program, device::Timing::each, runs)) {
-    const ir::Node& node = program.graph().nodes[program.steps()[times.size()].node];
-    const Shape extents =
-        ir::evaluate_shape(extents_of(concatenated(node.axes, node.inner)), engine.last_sizes());
-    const auto points = static_cast<double>(element_count(extents));
-    const KernelInfo kernel = kernel_info(program, times.size(), engine.last_sizes());
-    times.push_back({kernel, median(samples), traffic(kernel, points),
-                     node.kind == ir::Node::Kind::contract ? 2 * points : 0});
+  for (const Engine::Use& use : engine.last_run()) {
+    const Program& program = *use.program;
+    const auto samples = sample_times(program, device::Timing::each, runs);
+    for (size_t i = 0; i < samples.size(); ++i) {
+      const ir::Node& node = program.graph().nodes[program.steps()[i].node];
+      const Shape extents =
+          ir::evaluate_shape(extents_of(concatenated(node.axes, node.inner)), use.sizes);
+      const auto points = static_cast<double>(element_count(extents));
+      const KernelInfo kernel = kernel_info(use, program.steps()[i], times.size());
+      times.push_back({kernel, median(samples[i]), traffic(kernel, points),
+                       node.kind == ir::Node::Kind::contract ? 2 * points : 0});
+    }
   }
   return times;
 }

@@ -1,4 +1,5 @@
-// What a Session can say about its last run.
+// What a Session can say about its last run. Counts and total times cover every segment and every
+// trip of a loop; lists name each kernel of a loop's body once.
 #pragma once
 
 #include <vector>
