@@ -1,13 +1,16 @@
-// Times the candidate tiles of every distinct contraction in some models, as a table to fit the
-// cost model of kernels/tiling.cpp to.
+// Times the candidate tiles of every distinct contraction in some models of fixed shapes, as a
+// table to fit the cost model of kernels/tile_cost.cpp to.
 //
 //   tile_sweep fp16|fp32 TILES_PER_KERNEL MODEL.onnx... > tiles.csv
+//
+// Each kernel is timed in its place in the model. Repeated alone, it would find its code and its
+// weights in caches that they have left by the time a real run comes back to them.
 #include <algorithm>
 #include <chrono>
 #include <cstring>
 #include <iostream>
+#include <map>
 #include <random>
-#include <set>
 
 #include "api/graph_access.h"
 #include "base/integers.h"
@@ -24,16 +27,13 @@
 namespace pumice {
 namespace {
 
-/// Several times the L2 cache, so that weights come from memory as they do in a real model.
-constexpr int64_t pool_bytes = int64_t{256} << 20U;
-constexpr int chain_length = 24;
+constexpr int64_t pool_bytes = int64_t{512} << 20U;
 
 /// Memory full of numbers that are small both as fp16 and as fp32. Zeros would run too fast.
-std::unique_ptr<device::Buffer> random_pool(device::Device& device) {
+std::unique_ptr<device::Buffer> random_pool(device::Device& device, std::minstd_rand& random) {
   const auto staging = device.allocate(pool_bytes, device::MemoryKind::upload);
-  std::minstd_rand random(1);
   for (int64_t at = 0; at < pool_bytes; at += 4) {
-    const uint32_t word = (random() & 0x83ff83ffU) | 0x2c002c00U;
+    const uint32_t word = (random() & 0x83ff83ffU) | 0x24002400U;
     std::memcpy(staging->host() + at, &word, 4);
   }
   auto pool = device.allocate(pool_bytes, device::MemoryKind::device);
@@ -43,113 +43,154 @@ std::unique_ptr<device::Buffer> random_pool(device::Device& device) {
   return pool;
 }
 
+ir::Graph compile(const std::string& path, const Target& target, bool fp16) {
+  const Graph model = load_onnx(path);
+  ops::Example example;
+  for (const Port& port : model.inputs()) {
+    example.shapes.push_back(
+        map_each(port.shape.value(), [](const Dimension& d) { return Sym(d.size.value()); }));
+  }
+  ir::Graph graph = ops::lower(*GraphAccess::model(model), example).graph;
+  passes::optimize(graph, target, {.fp16 = fp16});
+  const std::vector<bool> is_fixed = graph.fixed_values();
+  std::erase_if(graph.nodes, [&](const ir::Node& node) {
+    return is_fixed[node.stores[0].value] || node.checks_indices();
+  });
+  return graph;
+}
+
+/// One distinct kernel with one tile.
+struct Trial {
+  const ir::Node* node;
+  std::optional<kernels::Tile> tile;
+  std::unique_ptr<device::Pipeline> pipeline;
+  std::vector<double> microseconds;
+};
+
 class Sweep {
  public:
-  Sweep(bool fp16, size_t count)
-      : fp16_(fp16),
-        count_(count),
-        weights_(random_pool(*gpu_.device)),
-        tensors_(random_pool(*gpu_.device)) {}
+  Sweep(bool fp16, size_t count) : fp16_(fp16), count_(count) {}
 
   void run(const std::string& path) {
-    const Graph model = load_onnx(path);
-    ops::Example example;
-    for (const Port& port : model.inputs()) {
-      example.shapes.push_back(
-          map_each(port.shape.value(), [](const Dimension& d) { return Sym(d.size.value()); }));
-    }
-    ir::Graph graph = ops::lower(*GraphAccess::model(model), example).graph;
-    passes::optimize(graph, gpu_.target, {.fp16 = fp16_});
-    std::vector<Trial> trials;
-    for (const ir::Node& node : graph.nodes) {
-      const kernels::Task task = {graph, node, gpu_.target, {}};
-      if (node.checks_indices() || !seen_.insert(kernels::kernel_key(graph, node)).second) continue;
-      for (const kernels::Tile& tile : sample(kernels::candidate_tiles(task)))
-        trials.push_back({task, seen_.size(), tile});
-    }
-    parallel_for(trials.size(), [&](size_t i) {
-      Trial& trial = trials[i];
-      trial.pipeline = gpu_.device->compile(kernels::generate(trial.task, trial.tile).kernel,
+    graph_ = compile(path, gpu_.target, fp16_);
+    trials_.clear();
+    std::map<Fingerprint, std::vector<size_t>> trials_of_kernel;
+    const auto choices = map_each(graph_.nodes, [&](const ir::Node& node) {
+      std::vector<size_t>& own = trials_of_kernel[kernels::kernel_key(graph_, node)];
+      return own.empty() ? own = add_trials(node) : own;
+    });
+    parallel_for(trials_.size(), [&](size_t i) {
+      Trial& trial = trials_[i];
+      trial.pipeline = gpu_.device->compile(kernels::generate(task(*trial.node), trial.tile).kernel,
                                             gpu_.target.features);
     });
+
     // Everything is recorded before anything is timed: the GPU lowers its clock when it is left
     // idle.
-    const auto chains = map_each(trials, [&](const Trial& trial) { return record_chain(trial); });
+    const std::vector<device::Span> spans = place_values();
+    const auto chosen = [&](size_t node, size_t round) -> Trial& {
+      return trials_[choices[node][round % choices[node].size()]];
+    };
+    std::vector<std::unique_ptr<device::Recording>> rounds;
+    while (rounds.size() < count_) {
+      std::vector<device::Command> commands;
+      for (const ir::Node& node : graph_.nodes) {
+        commands.emplace_back(
+            runtime::make_dispatch(graph_, node, *chosen(commands.size(), rounds.size()).pipeline,
+                                   {[&](ir::ValueId id) { return spans[id]; }}));
+      }
+      rounds.push_back(gpu_.device->record(commands, device::Timing::each));
+    }
     const auto warm = std::chrono::steady_clock::now() + std::chrono::seconds(1);
-    while (!chains.empty() && std::chrono::steady_clock::now() < warm) chains[0]->run();
-    for (size_t i = 0; i < trials.size(); ++i) print(path, trials[i], microseconds(*chains[i]));
+    while (std::chrono::steady_clock::now() < warm) rounds[0]->run();
+    for (size_t sample = 0; sample < 9 * count_; ++sample) {
+      rounds[sample / 9]->run();
+      const std::vector<double> times = rounds[sample / 9]->times();
+      for (size_t node = 0; node < times.size(); ++node)
+        chosen(node, sample / 9).microseconds.push_back(1e3 * times[node]);
+    }
+    for (Trial& trial : trials_) print(path, trial);
   }
 
  private:
-  struct Trial {
-    kernels::Task task;
-    size_t kernel;
-    kernels::Tile tile;
-    std::unique_ptr<device::Pipeline> pipeline;
-  };
+  kernels::Task task(const ir::Node& node) const { return {graph_, node, gpu_.target, {}}; }
 
-  /// The best by the cost model, and as many again from further down.
-  std::vector<kernels::Tile> sample(std::vector<kernels::Tile> tiles) {
-    if (tiles.size() <= count_) return tiles;
-    tiles.resize(std::min(tiles.size(), 4 * count_));
-    std::shuffle(tiles.begin() + static_cast<int64_t>(count_ / 2), tiles.end(), random_);
-    return sublist(tiles, 0, count_);
+  /// The best tiles by the cost model, and some from further down.
+  std::vector<size_t> add_trials(const ir::Node& node) {
+    std::vector<kernels::Tile> tiles = kernels::candidate_tiles(task(node));
+    if (tiles.size() > count_) {
+      tiles.resize(std::min(tiles.size(), 6 * count_));
+      std::shuffle(tiles.begin() + static_cast<int64_t>(count_ / 3), tiles.end(), random_);
+      tiles.resize(count_);
+    }
+    std::vector<size_t> added;
+    while (added.size() < std::max<size_t>(tiles.size(), 1)) {
+      trials_.push_back({&node, tiles.empty() ? std::nullopt : std::optional(tiles[added.size()])});
+      added.push_back(trials_.size() - 1);
+    }
+    return added;
   }
 
-  static void print(const std::string& path, const Trial& trial, double time) {
-    const ir::Node& node = trial.task.node;
+  /// Weights follow each other. Activations go round a part of the pool that is a few of them long.
+  std::vector<device::Span> place_values() const {
+    std::vector<device::Span> spans(graph_.values.size());
+    const auto bytes_of = [&](ir::ValueId id) {
+      return round_up(graph_.values[id].capacity_bytes(), 256);
+    };
+    int64_t ring = 0;
+    for (const ir::Node& node : graph_.nodes)
+      ring = std::max(ring, 4 * bytes_of(node.stores[0].value));
+    int64_t next_activation = 0;
+    int64_t next_weight = ring;
+    for (const ir::Node& node : graph_.nodes) {
+      for (const ir::ValueId id : concatenated(node.inputs(), node.outputs())) {
+        if (spans[id].buffer != nullptr) continue;
+        int64_t& next = contains(node.outputs(), id) ? next_activation : next_weight;
+        if (&next == &next_activation && next + bytes_of(id) > ring) next = 0;
+        spans[id] = {pool_.get(), std::exchange(next, next + bytes_of(id)), bytes_of(id)};
+        require<OutOfMemoryError>(next <= pool_bytes, "the model outgrows the pool");
+      }
+    }
+    return spans;
+  }
+
+  void print(const std::string& path, Trial& trial) const {
+    if (!trial.tile) return;
+    const ir::Node& node = *trial.node;
     const kernels::Contraction c = node.kind == ir::Node::Kind::attention
                                        ? kernels::Attention(node).mix
                                        : kernels::Contraction(node);
-    const kernels::Work work = kernels::work_of(trial.task);
-    const kernels::Tile& t = trial.tile;
-    const std::vector<int64_t> columns = {
-        c.batch.size(), c.rows.size(), c.columns.size(), c.depth.size(), work.lhs,
-        work.rhs,       work.epilogue, t.units_m,        t.units_n,      t.workers_m,
-        t.workers_n,    t.slices,      t.ahead,          t.unroll};
-    std::cout << message("{},{},{},{},{}\n", path, trial.kernel, node.kind, join(columns, ","),
-                         time);
-  }
-
-  static double microseconds(device::Recording& chain) {
-    std::vector<double> times;
-    for (int i = 0; i < 5; ++i) {
-      chain.run();
-      times.push_back(chain.times()[0]);
-    }
-    std::ranges::sort(times);
-    return 1e3 * times[times.size() / 2] / chain_length;
-  }
-
-  /// Dependent dispatches that each read other weights.
-  std::unique_ptr<device::Recording> record_chain(const Trial& trial) {
-    const kernels::Task& task = trial.task;
-    std::vector<device::Command> chain;
-    for (int i = 0; i < chain_length; ++i) {
-      int64_t next_tensor = 0;
-      const auto place = [&](ir::ValueId id) {
-        const ir::Value& value = task.graph.values[id];
-        const int64_t bytes = round_up(value.capacity_bytes(), 256);
-        int64_t& next = value.is_prepacked ? next_weight_ : next_tensor;
-        require<OutOfMemoryError>(next_tensor + bytes <= pool_bytes,
-                                  "a kernel's tensors outgrow the pool");
-        if (next + bytes > pool_bytes) next = 0;
-        return device::Span{(value.is_prepacked ? weights_ : tensors_).get(),
-                            std::exchange(next, next + bytes), bytes};
-      };
-      chain.emplace_back(runtime::make_dispatch(task.graph, task.node, *trial.pipeline, {place}));
-    }
-    return gpu_.device->record(chain, device::Timing::whole);
+    const kernels::Work work = kernels::work_of(task(node));
+    const kernels::Tile& t = *trial.tile;
+    const std::vector<int64_t> columns = {&node - graph_.nodes.data(),
+                                          c.batch.size(),
+                                          c.rows.size(),
+                                          c.columns.size(),
+                                          c.depth.size(),
+                                          work.lhs,
+                                          work.rhs,
+                                          work.epilogue,
+                                          t.units_m,
+                                          t.units_n,
+                                          t.workers_m,
+                                          t.workers_n,
+                                          t.slices,
+                                          t.ahead,
+                                          t.unroll,
+                                          t.drains ? 1 : 0};
+    std::ranges::sort(trial.microseconds);
+    std::cout << message("{},{},{},{}\n", path, node.kind, join(columns, ","),
+                         trial.microseconds[trial.microseconds.size() / 2])
+              << std::flush;
   }
 
   bool fp16_;
   size_t count_;
-  runtime::OpenDevice gpu_ = runtime::open_device("", false, "");
-  std::unique_ptr<device::Buffer> weights_;
-  std::unique_ptr<device::Buffer> tensors_;
-  int64_t next_weight_ = 0;
-  std::set<Fingerprint> seen_;
   std::minstd_rand random_{1};
+  runtime::OpenDevice gpu_ = runtime::open_device("", false, "");
+  std::unique_ptr<device::Buffer> pool_ = random_pool(*gpu_.device, random_);
+  ir::Graph graph_;
+  std::vector<Trial> trials_;
 };
 
 }  // namespace
@@ -160,9 +201,8 @@ int main(int argc, char** argv) try {
   pumice::require<pumice::InputError>(args.size() >= 3,
                                       "usage: tile_sweep fp16|fp32 TILES_PER_KERNEL MODEL.onnx...");
   pumice::Sweep sweep(args[0] == "fp16", std::stoul(args[1]));
-  std::cout << "model,kernel,kind,batch,m,n,k,lhs,rhs,epilogue,units_m,units_n,workers_m,workers_n,"
-               "slices,ahead,"
-               "unroll,us\n";
+  std::cout << "model,kind,kernel,batch,m,n,k,lhs,rhs,epilogue,units_m,units_n,workers_m,workers_n,"
+               "slices,ahead,unroll,drains,us\n";
   for (const std::string& path : std::span(args).subspan(2)) sweep.run(path);
   return 0;
 } catch (const std::exception& error) {

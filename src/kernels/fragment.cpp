@@ -45,11 +45,11 @@ class FragmentKernel {
       fetched_.push_back(fetch(std::ssize(fetched_)));
 
     const int64_t looped = multiply_in_a_loop();
-    if (sums_.size() <= max_prefetched_fragments || tile_.slices > 1) prefetch_epilogue();
+    prefetch_epilogue();
     for (int64_t step = looped; step < steps_; ++step) advance(step, step + tile_.ahead < steps_);
 
     if (statistics() > 0) publish_row_sums();
-    if (tile_.slices == 1) {
+    if (!exchanges(tile_)) {
       if (statistics() > 0) k_.barrier();
       store_own_results();
     } else {
@@ -212,21 +212,21 @@ class FragmentKernel {
     }
   }
 
-  /// With slices, the subgroups take the pieces in turn. Calls `visit(piece, is_taken)`.
-  void for_assigned_pieces(const std::function<void(const Sym&, Value)>& visit) {
-    for (int64_t first = 0; first < pieces(); first += tile_.workers()) {
-      const Sym piece = k_.subgroup() + first;
-      visit(piece % pieces(), k_.less(piece, pieces()));
+  /// After an exchange, the subgroups take the pieces in turn.
+  Sym assigned_piece(const Sym& round) const { return round * tile_.workers() + k_.subgroup(); }
+
+  void prefetch_epilogue() {
+    const auto prefetch = [&](const Sym& piece, const Values& /*sums*/) {
+      for (int64_t i = 0; i < run_; ++i) k_.prefetch(point_in(piece, i));
+    };
+    if (!exchanges(tile_) && sums_.size() <= max_prefetched_fragments) for_own_pieces(prefetch);
+    for (int64_t round = 0; exchanges(tile_) && !loops_over_pieces() && round < rounds(); ++round) {
+      prefetch(assigned_piece(round) % pieces(), {});
     }
   }
 
-  void prefetch_epilogue() {
-    const auto prefetch = [&](const Sym& piece, const auto&) {
-      for (int64_t i = 0; i < run_; ++i) k_.prefetch(point_in(piece, i));
-    };
-    if (tile_.slices == 1) return for_own_pieces(prefetch);
-    for_assigned_pieces(prefetch);
-  }
+  int64_t rounds() const { return ceil_div(pieces(), tile_.workers()); }
+  bool loops_over_pieces() const { return rounds() > max_unrolled_rounds; }
 
   void store_own_results() {
     std::vector<Outcome> outcomes;
@@ -246,8 +246,9 @@ class FragmentKernel {
       partial.store(place(worker_[2], piece), values);
     });
     k_.barrier();
-    for_assigned_pieces([&](const Sym& piece, Value is_taken) {
-      k_.when(is_taken, [&] {
+    const auto finish = [&](const Sym& round) {
+      const Sym piece = assigned_piece(round) % pieces();
+      k_.when(k_.less(assigned_piece(round), pieces()), [&] {
         std::vector<Outcome> outcomes;
         for (int64_t i = 0; i < run_; ++i) {
           const Value sum =
@@ -256,7 +257,9 @@ class FragmentKernel {
         }
         k_.store(outcomes);
       });
-    });
+    };
+    if (loops_over_pieces()) return k_.loop(rounds(), finish);
+    for (int64_t round = 0; round < rounds(); ++round) finish(round);
   }
 
   const ir::Node& node_;

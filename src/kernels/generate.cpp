@@ -47,7 +47,7 @@ std::vector<Tile> candidate_tiles(const Task& task) {
   const Family family = family_of(task.node, task.target);
   if (family == Family::map || family == Family::reduce) return {};
   if (family == Family::attention) return attention_tiles(Attention(task.node), task.target);
-  return ranked_tiles(family, Contraction(task.node), task.target);
+  return ranked_tiles(family, task);
 }
 
 Generated generate(const Task& task, const std::optional<Tile>& tile) {

@@ -38,6 +38,9 @@ struct Tile {
   int64_t ahead = 0;   ///< Steps along K that are loaded before they are needed.
   int64_t unroll = 1;  ///< Steps in one round of the loop over K.
 
+  /// Results pass through shared memory even with one slice, so that the epilogue can be a loop.
+  bool drains = false;
+
   int64_t workers() const { return workers_m * workers_n * slices; }
 };
 

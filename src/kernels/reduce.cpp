@@ -63,13 +63,12 @@ Plan make_plan(const Task& task) {
     const int64_t widest = plan.rows.size() < task.target.compute_units ? most_threads : 256;
     plan.team = std::min({std::max(vectors / 4, std::min(vectors, lanes)), widest, most_threads});
   } else {
-    // A window is unrolled whole, so that its taps are constants and its loads overlap.
+    // A window is too short to share among threads.
     const bool is_window = plan.along.size() <= max_window && !task.target.is_software;
     const int64_t spare = std::max(plan.rows.size() / device_threads, vector / 4);
-    plan.rows_per_thread = power_of_two_dividing(
-        plan.rows.run_length(),
-        is_window ? std::min({vector, spare, 256 / plan.along.size()}) : vector);
-    if (is_window) plan.max_unrolled = plan.along.size() * plan.rows_per_thread;
+    plan.rows_per_thread =
+        power_of_two_dividing(plan.rows.run_length(), is_window ? std::min(vector, spare) : vector);
+    if (is_window) plan.max_unrolled = 48;
     while (!is_window && plan.rows.size() / plan.rows_per_thread * plan.team < device_threads &&
            plan.along.size() > 8 * plan.team && plan.team < std::min<int64_t>(most_threads, 256)) {
       plan.team *= 2;
@@ -121,9 +120,14 @@ class ReduceKernel {
   void for_each_batch(const std::function<void(const std::vector<Point>&)>& visit) {
     const int64_t per_step = plan_.width * plan_.rows_per_thread;
     const int64_t steps = plan_.steps();
-    const int64_t unrolled = steps * per_step <= plan_.max_unrolled
-                                 ? steps
-                                 : std::max<int64_t>(plan_.max_unrolled / 3 / per_step, 1);
+    int64_t unrolled = steps;
+    if (steps * per_step > plan_.max_unrolled) {
+      // Along a window, one of its rows at a time, so that the taps within it are constants.
+      const int64_t row = plan_.along.run_length();
+      const bool by_rows =
+          plan_.team == 1 && row < steps && row * per_step <= 2 * plan_.max_unrolled;
+      unrolled = by_rows ? row : std::max<int64_t>(plan_.max_unrolled / 3 / per_step, 1);
+    }
     const auto visit_steps = [&](const Sym& first, int64_t count) {
       std::vector<Point> elements;
       for (int64_t step = 0; step < count; ++step) {

@@ -30,10 +30,9 @@ std::vector<Tile> combine(const Pairs& units, const Pairs& workers,
 std::vector<Tile> all_tiles(Family family) {
   switch (family) {
     case Family::fragment:
-      return combine(
-          {{1, 1}, {1, 2}, {1, 3}, {1, 4}, {2, 1}, {2, 2}, {2, 3}, {2, 4}, {4, 2}, {4, 4}},
-          {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}, {4, 2}, {2, 4}},
-          {1, 2, 3, 4, 6, 8, 9, 12, 16, 18, 24});
+      return combine({{1, 1}, {1, 2}, {1, 3}, {1, 4}, {2, 1}, {2, 2}, {2, 3}, {2, 4}, {4, 2}},
+                     {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}, {4, 2}, {2, 4}},
+                     {1, 2, 3, 4, 6, 8, 9, 12, 16, 18, 24});
     case Family::staged:
       return combine({{1, 1}, {2, 2}, {4, 2}, {4, 4}}, {{1, 1}, {2, 2}, {2, 4}}, {1});
     default:
@@ -47,11 +46,25 @@ Tile smallest_code(Family family) {
   return family == Family::fma ? Tile{4, 4, 8, 8} : Tile{1, 1, 2, 2};
 }
 
-void choose_pipelining(Tile& tile, int64_t steps) {
+/// The ways to write the loop of a fragment kernel.
+std::vector<Tile> with_pipelinings(Tile tile, int64_t steps) {
   const int64_t loads = tile.units_m + tile.units_n;
-  tile.ahead = loads <= 4 ? 3 : loads <= 6 ? 2 : 1;
-  // Two steps at least, so that fragments can change registers instead of being copied.
-  tile.unroll = steps * loads <= 40 ? steps : std::max<int64_t>(tile.ahead, 2);
+  Pairs choices;  // steps ahead, and steps per round
+  if (steps * loads <= 40)
+    choices.emplace_back(std::min<int64_t>(steps, loads <= 4 ? 3 : 2), steps);
+  if (steps >= 2) choices.emplace_back(0, 1);
+  if (steps >= 4) choices.emplace_back(1, 1);
+  if (steps >= 6 && loads <= 5) choices.emplace_back(2, 2);
+  std::vector<Tile> tiles;
+  for (const auto& [ahead, unroll] : choices) {
+    tile.ahead = ahead;
+    tile.unroll = unroll;
+    tile.drains = false;
+    tiles.push_back(tile);
+    tile.drains = true;
+    if (tile.slices == 1 && tile.units_m * tile.units_n > 2) tiles.push_back(tile);
+  }
+  return tiles;
 }
 
 /// Registers per thread, roughly.
@@ -83,8 +96,7 @@ double cost(Family family, const Contraction& contraction, const Tile& tile, con
   const double arithmetic =
       real(groups) * depth * area *
       (family == Family::fma ? 0.004 * (1 + 2 * reuse) : 0.0002 * (1 + 2.5 * reuse));
-  const double latency =
-      waves * (600 + steps * (family == Family::fragment ? 250 / real(tile.ahead) : 400));
+  const double latency = waves * (600 + steps * (family == Family::fragment ? 80 : 400));
   const double exchange =
       tile.slices == 1 ? 0 : 60 * waves + real(groups) * area * real(tile.slices) * 0.03;
   const double launch = real(groups) * (20 + real(size.threads) * 0.15);
@@ -103,7 +115,7 @@ TileSize tile_size(Family family, const Tile& tile, const Target& target) {
     size.threads *= target.subgroup_size;
   }
   const int64_t edge = size.rows + size.columns;
-  int64_t results = tile.slices > 1 ? 4 * tile.slices * size.rows * size.columns : 0;
+  int64_t results = exchanges(tile) ? 4 * tile.slices * size.rows * size.columns : 0;
   int64_t operands = 0;
   if (family == Family::fragment) {
     size.depth = Lanes::halves * target.matrix.value().k * tile.slices;
@@ -144,20 +156,24 @@ Work work_of(const Task& task) {
       ir::arithmetic_cost(stored) + 2 * std::ssize(ir::loads_in(stored)) + 2 * std::ssize(stored)};
 }
 
-std::vector<Tile> ranked_tiles(Family family, const Contraction& contraction,
-                               const Target& target) {
+std::vector<Tile> ranked_tiles(Family family, const Task& task) {
+  const Target& target = task.target;
+  const Contraction contraction(task.node);
   std::vector<std::pair<double, Tile>> priced;
-  for (Tile tile : all_tiles(family)) {
-    const TileSize size = tile_size(family, tile, target);
-    const int64_t steps = ceil_div(contraction.depth.size(), size.depth);
-    if (family == Family::fragment) choose_pipelining(tile, steps);
-    const bool fits = size.threads <= target.limits.threads &&
-                      size.shared_bytes <= target.limits.shared_bytes &&
-                      size.threads * registers(family, tile, target) <= registers_per_unit;
+  for (const Tile& shape : all_tiles(family)) {
+    const int64_t depth = tile_size(family, shape, target).depth;
+    const int64_t steps = ceil_div(contraction.depth.size(), depth);
     // No slice may be left with nothing to do.
-    const bool is_busy =
-        (tile.slices - 1) * steps * size.depth / tile.slices < contraction.depth.size();
-    if (fits && is_busy) priced.emplace_back(cost(family, contraction, tile, target), tile);
+    if ((shape.slices - 1) * steps * depth / shape.slices >= contraction.depth.size()) continue;
+    for (const Tile& tile :
+         family == Family::fragment ? with_pipelinings(shape, steps) : std::vector{shape}) {
+      const TileSize size = tile_size(family, tile, target);
+      if (size.threads <= target.limits.threads &&
+          size.shared_bytes <= target.limits.shared_bytes &&
+          size.threads * registers(family, tile, target) <= registers_per_unit) {
+        priced.emplace_back(cost(family, contraction, tile, target), tile);
+      }
+    }
   }
   std::ranges::stable_sort(priced, {}, [](const auto& entry) { return entry.first; });
   std::vector<Tile> tiles = map_each(priced, [](const auto& entry) { return entry.second; });

@@ -13,6 +13,11 @@ namespace pumice::kernels {
 constexpr int64_t staged_row_padding = 8;
 constexpr int64_t fma_row_padding = 4;
 
+/// Whether a tile's results meet in shared memory.
+inline bool exchanges(const Tile& tile) { return tile.slices > 1 || tile.drains; }
+/// A fragment kernel finishes those results in rounds, and loops if there are more than this.
+constexpr int64_t max_unrolled_rounds = 2;
+
 /// What one workgroup covers and needs.
 struct TileSize {
   int64_t rows;
@@ -35,7 +40,7 @@ struct Work {
 Work work_of(const Task& task);
 
 /// Those that fit the device, the cheapest first.
-std::vector<Tile> ranked_tiles(Family family, const Contraction& contraction, const Target& target);
+std::vector<Tile> ranked_tiles(Family family, const Task& task);
 
 std::string describe(Family family, const Contraction& contraction, const Tile& tile,
                      const Target& target);
