@@ -1,8 +1,10 @@
 #include "onnx/upgrade.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/error.h"
+#include "base/lists.h"
 
 namespace pumice::onnx {
 namespace {
@@ -32,10 +34,61 @@ constexpr auto moves = std::to_array<Move>({
     {"Upsample", "scales", 1},
 });
 
+/// The operators that were defined anew by opset 7. An older model can use only the others.
+constexpr auto redefined = std::to_array<std::string_view>({"Abs",
+                                                            "Add",
+                                                            "And",
+                                                            "AveragePool",
+                                                            "BatchNormalization",
+                                                            "Cast",
+                                                            "Ceil",
+                                                            "Clip",
+                                                            "Concat",
+                                                            "Div",
+                                                            "Dropout",
+                                                            "Elu",
+                                                            "Equal",
+                                                            "Exp",
+                                                            "Floor",
+                                                            "GRU",
+                                                            "Gemm",
+                                                            "GlobalLpPool",
+                                                            "Greater",
+                                                            "HardSigmoid",
+                                                            "InstanceNormalization",
+                                                            "LSTM",
+                                                            "LeakyRelu",
+                                                            "Less",
+                                                            "Log",
+                                                            "LpPool",
+                                                            "Max",
+                                                            "Mean",
+                                                            "Min",
+                                                            "Mul",
+                                                            "Neg",
+                                                            "Or",
+                                                            "PRelu",
+                                                            "Pad",
+                                                            "Pow",
+                                                            "RNN",
+                                                            "Reciprocal",
+                                                            "Relu",
+                                                            "Reshape",
+                                                            "Selu",
+                                                            "Sigmoid",
+                                                            "Split",
+                                                            "Sqrt",
+                                                            "Sub",
+                                                            "Sum",
+                                                            "Tanh",
+                                                            "Tile",
+                                                            "Upsample",
+                                                            "Xor"});
+
 Array to_array(const ops::Attribute& attribute) {
-  if (const auto* one = std::get_if<int64_t>(&attribute)) return {{}, std::vector{*one}};
+  if (const auto* one = std::get_if<int64_t>(&attribute)) return {Shape(), std::vector{*one}};
   if (const auto* one = std::get_if<double>(&attribute)) {
-    return {{}, std::vector{static_cast<float>(*one)}};
+    return {Shape(), std::vector{static_cast<float>(*one)}};
   }
   if (const auto* list = std::get_if<std::vector<double>>(&attribute)) {
     return {{std::ssize(*list)}, std::vector<float>(list->begin(), list->end())};
@@ -87,7 +140,11 @@ void keep_old_meaning(ops::Operation& operation, int64_t opset) {
 }  // namespace
 
 void upgrade(ops::Model& model, int64_t opset) {
-  require<UnsupportedError>(opset >= oldest_opset && opset <= newest_opset,
+  const bool is_unchanged =
+      opset >= 1 && std::ranges::none_of(model.operations, [](const ops::Operation& operation) {
+        return contains(redefined, operation.type);
+      });
+  require<UnsupportedError>((opset >= oldest_opset || is_unchanged) && opset <= newest_opset,
                             "the model uses opset {}, but only opsets {} to {} are supported",
                             opset, oldest_opset, newest_opset);
   for (ops::Operation& operation : model.operations) {

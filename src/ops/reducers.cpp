@@ -1,6 +1,7 @@
 #include "ops/reducers.h"
 
 #include "ops/compose.h"
+#include "ops/elementary.h"
 
 namespace pumice::ops {
 
@@ -22,12 +23,22 @@ Tensor softmax(Builder& b, const Tensor& x, const std::vector<int>& axes, bool l
   const Tensor top =
       reduce_axes(b, ScalarOp::max, x.shape(), axes, [&](const Index& i) { return widen(x(i)); });
   const auto shifted = [&](const Index& i) { return widen(x(i)) - top.broadcast(i); };
-  const Tensor sum = reduce_axes(b, ScalarOp::add, x.shape(), axes,
-                                 [&](const Index& i) { return exp(shifted(i)); });
-  return b.map(x.shape(), [&](const Index& i) {
-    const Expr total = sum.broadcast(i);
-    return logarithmic ? shifted(i) - log(total) : exp(shifted(i)) * (1 / total);
+  const auto sum = [&](const Builder::Element& term) {
+    return reduce_axes(b, ScalarOp::add, x.shape(), axes, term);
+  };
+  if (!logarithmic) {
+    const Tensor total = sum([&](const Index& i) { return exp(shifted(i)); });
+    return b.map(x.shape(),
+                 [&](const Index& i) { return exp(shifted(i)) * (1 / total.broadcast(i)); });
+  }
+  // The maximum's 1 is kept apart, or it would round away the loss of a confident prediction.
+  const Tensor ties = sum([&](const Index& i) { return equal(shifted(i), 0).cast(top.dtype()); });
+  const Tensor rest =
+      sum([&](const Index& i) { return select(equal(shifted(i), 0), 0, exp(shifted(i))); });
+  const Tensor normalizer = b.map(top.shape(), [&](const Index& i) {
+    return log1p(select(equal(ties(i), 1), rest(i), rest(i) + ties(i) - 1));
   });
+  return b.map(x.shape(), [&](const Index& i) { return shifted(i) - normalizer.broadcast(i); });
 }
 
 }  // namespace pumice::ops

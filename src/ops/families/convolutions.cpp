@@ -168,13 +168,18 @@ Syms kernel_of(const Call& call, const Tensor& w) {
 Tensor convolve(Builder& b, const Call& call, const Tensor& x, const Tensor& w) {
   const Window window(b, call, x, kernel_of(call, w));
   const Groups groups(b, call, x, w);
+  // A single group gets no axis, so that the sums are stored in the shape that the model knows.
+  const Syms leading = groups.count == 1 ? Syms{x.dim(0), groups.filters}
+                                         : Syms{x.dim(0), groups.count, groups.filters};
   const Tensor sums = contract_window(
-      b, concatenated({x.dim(0), groups.count, groups.filters}, window.output), groups.channels,
-      window.kernel, [&](const Index& i, const Sym& channel, const Index& tap) {
-        const Index source = window.source(sublist(i, 3, i.size()), tap);
-        const Expr pixel = x(concatenated({i[0], i[1] * groups.channels + channel}, source));
+      b, concatenated(leading, window.output), groups.channels, window.kernel,
+      [&](const Index& i, const Sym& channel, const Index& tap) {
+        const Sym group = groups.count == 1 ? 0 : i[1];
+        const Sym filter = group * groups.filters + i[leading.size() - 1];
+        const Index source = window.source(sublist(i, leading.size(), i.size()), tap);
+        const Expr pixel = x(concatenated({i[0], group * groups.channels + channel}, source));
         return std::pair(select(window.in_input(source), pixel, 0),
-                         w(concatenated({i[1] * groups.filters + i[2], channel}, tap)));
+                         w(concatenated({filter, channel}, tap)));
       });
   return reshape(b, sums, concatenated({x.dim(0), groups.count * groups.filters}, window.output));
 }

@@ -13,8 +13,8 @@ Array constant_value(const Call& call) {
   const auto floats = [](const std::vector<double>& values) {
     return std::vector<float>(values.begin(), values.end());
   };
-  if (call.has("value_int")) return {{}, Ints{call.attribute<int64_t>("value_int")}};
-  if (call.has("value_float")) return {{}, floats({call.attribute<double>("value_float")})};
+  if (call.has("value_int")) return {Shape(), Ints{call.attribute<int64_t>("value_int")}};
+  if (call.has("value_float")) return {Shape(), floats({call.attribute<double>("value_float")})};
   if (call.has("value_ints"))
     return {{std::ssize(call.ints("value_ints"))}, call.ints("value_ints")};
   if (call.has("value_floats")) {
