@@ -18,7 +18,7 @@
 #include "base/parallel.h"
 #include "ir/print.h"
 #include "kernels/attention.h"
-#include "kernels/tiling.h"
+#include "kernels/tile_cost.h"
 #include "ops/lower.h"
 #include "passes/pipeline.h"
 #include "runtime/devices.h"
@@ -160,16 +160,19 @@ class Sweep {
     const kernels::Contraction c = node.kind == ir::Node::Kind::attention
                                        ? kernels::Attention(node).mix
                                        : kernels::Contraction(node);
-    const kernels::Work work = kernels::work_of(task(node));
     const kernels::Tile& t = *trial.tile;
+    std::string terms;
+    if (node.kind == ir::Node::Kind::contract) {
+      const auto [throughput, latency, code] = kernels::cost_terms(
+          kernels::family_of(node, gpu_.target), c, kernels::work_of(task(node)), t, gpu_.target);
+      terms = message("{} {} {}", join(throughput, " "), join(latency, " "), join(code, " "));
+    }
     const std::vector<int64_t> columns = {&node - graph_.nodes.data(),
                                           c.batch.size(),
                                           c.rows.size(),
                                           c.columns.size(),
                                           c.depth.size(),
-                                          work.lhs,
-                                          work.rhs,
-                                          work.epilogue,
+
                                           t.units_m,
                                           t.units_n,
                                           t.workers_m,
@@ -179,7 +182,7 @@ class Sweep {
                                           t.unroll,
                                           t.drains ? 1 : 0};
     std::ranges::sort(trial.microseconds);
-    std::cout << message("{},{},{},{}\n", path, node.kind, join(columns, ","),
+    std::cout << message("{},{},{},{},{}\n", path, node.kind, join(columns, ","), terms,
                          trial.microseconds[trial.microseconds.size() / 2])
               << std::flush;
   }
@@ -201,8 +204,8 @@ int main(int argc, char** argv) try {
   pumice::require<pumice::InputError>(args.size() >= 3,
                                       "usage: tile_sweep fp16|fp32 TILES_PER_KERNEL MODEL.onnx...");
   pumice::Sweep sweep(args[0] == "fp16", std::stoul(args[1]));
-  std::cout << "model,kind,kernel,batch,m,n,k,lhs,rhs,epilogue,units_m,units_n,workers_m,workers_n,"
-               "slices,ahead,unroll,drains,us\n";
+  std::cout << "model,kind,kernel,batch,m,n,k,units_m,units_n,workers_m,workers_n,"
+               "slices,ahead,unroll,drains,terms,us\n";
   for (const std::string& path : std::span(args).subspan(2)) sweep.run(path);
   return 0;
 } catch (const std::exception& error) {

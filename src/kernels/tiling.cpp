@@ -1,13 +1,11 @@
 #include "kernels/tiling.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/integers.h"
 #include "base/lists.h"
-#include "ir/walk.h"
-#include "kernels/access.h"
 #include "kernels/lanes.h"
+#include "kernels/tile_cost.h"
 
 namespace pumice::kernels {
 namespace {
@@ -76,39 +74,10 @@ int64_t registers(Family family, const Tile& tile, const Target& target) {
   return 24 + fragment * (sums + (tile.units_m + tile.units_n) * std::max<int64_t>(tile.ahead, 1));
 }
 
-constexpr int64_t registers_per_unit = 65536;
-
-double cost(Family family, const Contraction& contraction, const Tile& tile, const Target& target) {
-  const TileSize size = tile_size(family, tile, target);
-  const auto real = [](int64_t value) { return static_cast<double>(value); };
-  const int64_t groups = ceil_div(contraction.tiles(size.rows, size.columns), target.compute_units);
-  const int64_t resident = std::clamp<int64_t>(
-      registers_per_unit / (registers(family, tile, target) * size.threads), 1, 32);
-  const double waves = real(ceil_div(groups, resident));
-  const double steps = real(ceil_div(contraction.depth.size(), size.depth));
-  const double depth = steps * real(size.depth);
-  const double area = real(size.rows * size.columns);
-  const double edge = real(size.rows + size.columns);
-  const double reuse = 1 / real(tile.units_m) + 1 / real(tile.units_n);
-
-  // Nanoseconds that one compute unit spends.
-  const double traffic = real(groups) * depth * edge * (family == Family::fma ? 0.06 : 0.03);
-  const double arithmetic =
-      real(groups) * depth * area *
-      (family == Family::fma ? 0.004 * (1 + 2 * reuse) : 0.0002 * (1 + 2.5 * reuse));
-  const double latency = waves * (600 + steps * (family == Family::fragment ? 80 : 400));
-  const double exchange =
-      tile.slices == 1 ? 0 : 60 * waves + real(groups) * area * real(tile.slices) * 0.03;
-  const double launch = real(groups) * (20 + real(size.threads) * 0.15);
-  return std::max(traffic, arithmetic) + 0.3 * std::min(traffic, arithmetic) + latency + exchange +
-         launch;
-}
-
 }  // namespace
 
 TileSize tile_size(Family family, const Tile& tile, const Target& target) {
-  TileSize size = {tile.units_m * tile.workers_m, tile.units_n * tile.workers_n, 0, tile.workers(),
-                   0};
+  TileSize size = {tile.units_m * tile.workers_m, tile.units_n * tile.workers_n, 0, tile.workers()};
   if (family != Family::fma) {
     size.rows *= target.matrix.value().m;
     size.columns *= target.matrix.value().n;
@@ -129,36 +98,14 @@ TileSize tile_size(Family family, const Tile& tile, const Target& target) {
     operands = 4 * (edge + fma_row_padding) * size.depth;
   }
   size.shared_bytes = std::max(operands, results);
+  size.registers = registers(family, tile, target);
   return size;
-}
-
-Work work_of(const Task& task) {
-  const auto operand_work = [&](const ir::Expr& operand) {
-    constexpr int64_t scalar_load = 4;
-    const Sym& along = task.node.inner.back().index;
-    int64_t work = operand.is(ScalarOp::select) ? 1 : ir::arithmetic_cost({&operand, 1});
-    for (const ir::Expr& load : ir::loads_in({&operand, 1})) {
-      const ir::Value& value = task.graph.values[load.value()];
-      if (value.is_prepacked) continue;
-      const auto run = contiguous_run(task.graph, {load}, task.node.inner);
-      const bool is_vector =
-          run && run->variable == along && task.node.inner.back().extent.range().hi % 4 == 0;
-      work += is_vector ? static_cast<int64_t>(size_of(value.type.dtype)) / 4 : scalar_load;
-    }
-    return work;
-  };
-  const ir::Exprs stored =
-      map_each(task.node.stores, [](const ir::Store& store) { return store.element; });
-  return {
-      operand_work(task.node.lhs()) +
-          (task.node.kind == ir::Node::Kind::contract ? std::ssize(task.node.reductions) - 1 : 0),
-      operand_work(task.node.rhs()),
-      ir::arithmetic_cost(stored) + 2 * std::ssize(ir::loads_in(stored)) + 2 * std::ssize(stored)};
 }
 
 std::vector<Tile> ranked_tiles(Family family, const Task& task) {
   const Target& target = task.target;
   const Contraction contraction(task.node);
+  const Work work = work_of(task);
   std::vector<std::pair<double, Tile>> priced;
   for (const Tile& shape : all_tiles(family)) {
     const int64_t depth = tile_size(family, shape, target).depth;
@@ -170,8 +117,9 @@ std::vector<Tile> ranked_tiles(Family family, const Task& task) {
       const TileSize size = tile_size(family, tile, target);
       if (size.threads <= target.limits.threads &&
           size.shared_bytes <= target.limits.shared_bytes &&
-          size.threads * registers(family, tile, target) <= registers_per_unit) {
-        priced.emplace_back(cost(family, contraction, tile, target), tile);
+          size.threads * size.registers <= registers_per_unit) {
+        priced.emplace_back(
+            estimated_time(family, cost_terms(family, contraction, work, tile, target)), tile);
       }
     }
   }

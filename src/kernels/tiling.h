@@ -1,4 +1,4 @@
-// The tiles that a contraction can have on a device, and a model of their cost.
+// The tiles that a contraction can have on a device.
 #pragma once
 
 #include <string>
@@ -25,19 +25,13 @@ struct TileSize {
   int64_t depth;  ///< In one step of the loop over K, all slices together.
   int64_t threads;
   int64_t shared_bytes;
+  int64_t registers;  ///< Per thread, roughly.
 };
+
+/// The registers of one compute unit, which its resident threads share.
+constexpr int64_t registers_per_unit = 65536;
 
 TileSize tile_size(Family family, const Tile& tile, const Target& target);
-
-/// Instructions per element that a contraction spends beside its multiplications. An operand that
-/// is whole vectors as they lie in memory costs 0.
-struct Work {
-  int64_t lhs;
-  int64_t rhs;
-  int64_t epilogue;
-};
-
-Work work_of(const Task& task);
 
 /// Those that fit the device, the cheapest first.
 std::vector<Tile> ranked_tiles(Family family, const Task& task);

@@ -128,9 +128,13 @@ class Writer::Evaluator {
     const Syms extents = k_.task_.graph.values[expr.value()].stored_shape();
     Syms index;
     for (const Expr& coordinate : expr.args()) {
-      index.push_back(coordinate.kind() == Expr::Kind::index
-                          ? at_(coordinate.sym())
-                          : k_.index(evaluate(coordinate, guard), extents[index.size()]));
+      if (coordinate.kind() == Expr::Kind::index) {
+        index.push_back(at_(coordinate.sym()));
+        continue;
+      }
+      // An index from data is only promised to be in range where the guard holds.
+      const Value given = evaluate(coordinate, guard);
+      index.push_back(k_.index(select(guard, given, given.like(0)), extents[index.size()]));
     }
     return k_.buffer(expr.value()).load(k_.offset(expr.value(), index), guard);
   }

@@ -20,9 +20,10 @@ using enum SpirvModule::Section;
 /// A core opcode, or a function of GLSL.std.450.
 struct Opcode {
   Opcode() = default;
-  Opcode(spv::Op op) : core(op) {}  // NOLINT(google-explicit-constructor)
-  Opcode(GLSLstd450 function)
-      : core(OpExtInst), extended(function) {}  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  Opcode(spv::Op op) : core(op) {}
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  Opcode(GLSLstd450 function) : core(OpExtInst), extended(function) {}
 
   spv::Op core = OpNop;
   GLSLstd450 extended = GLSLstd450Bad;

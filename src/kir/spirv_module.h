@@ -20,7 +20,7 @@ enum class Id : uint32_t { none = 0 };
 struct Word {
   template <class T>
   requires std::is_enum_v<T> || std::is_integral_v<T> Word(T value)
-      : bits(static_cast<uint32_t>(value)) {}  // NOLINT(google-explicit-constructor)
+      : bits(static_cast<uint32_t>(value)) {}
 
   uint32_t bits;
   auto operator<=>(const Word&) const = default;

@@ -1,7 +1,7 @@
 // A product with weights need not wait for the norm before it:
 //
 //   sum(((x - mean) * scale * gain + shift) * w)
-//     = scale * sum(x * centred(gain * w)) + sum(shift * w)
+//     = scale * (sum(x * gain * w) - mean * sum(gain * w)) + sum(shift * w)
 //
 // The two sums over w are constants. Only the row's scale is left, and the contraction can find
 // that from the rows of x that it loads anyway. The norm then vanishes, or runs beside the

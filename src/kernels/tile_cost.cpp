@@ -1,0 +1,101 @@
+#include "kernels/tile_cost.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/integers.h"
+#include "base/lists.h"
+#include "ir/walk.h"
+#include "kernels/access.h"
+
+namespace pumice::kernels {
+namespace {
+
+// Fitted on an H100 by bench/tile_sweep and bench/fit_tiles.py.
+constexpr CostTerms matrix_weights = {
+    {0.0033, 0.92, 15.5, 12.1, 0.0022, 0.023, 2.8}, {511, 0, 2}, {3, 3}};
+constexpr CostTerms fma_weights = {{0.05, 2, 5, 2, 0.003, 0.03, 3}, {400, 0, 2}, {0, 3}};
+
+int64_t operand_work(const Task& task, const ir::Expr& operand) {
+  constexpr int64_t scalar_load = 4;
+  const ir::Axis& along = task.node.inner.back();
+  int64_t work = operand.is(ScalarOp::select) ? 1 : ir::arithmetic_cost({&operand, 1});
+  for (const ir::Expr& load : ir::loads_in({&operand, 1})) {
+    const ir::Value& value = task.graph.values[load.value()];
+    if (value.is_prepacked) continue;
+    const auto run = contiguous_run(task.graph, {load}, task.node.inner);
+    const bool is_vector = run && run->variable == along.index && along.extent.range().hi % 4 == 0;
+    work += is_vector ? static_cast<int64_t>(size_of(value.type.dtype)) / 4 : scalar_load;
+  }
+  return work;
+}
+
+template <size_t count>
+std::array<double, count> reals(
+    const int64_t (&values)[count]) {  // NOLINT(modernize-avoid-c-arrays)
+  std::array<double, count> result{};
+  std::ranges::transform(values, result.begin(),
+                         [](int64_t value) { return static_cast<double>(value); });
+  return result;
+}
+
+template <size_t count>
+double dot(const std::array<double, count>& a, const std::array<double, count>& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+}  // namespace
+
+Work work_of(const Task& task) {
+  const ir::Node& node = task.node;
+  const ir::Exprs stored =
+      map_each(node.stores, [](const ir::Store& store) { return store.element; });
+  return {
+      operand_work(task, node.lhs()) + std::ssize(node.reductions) - 1,
+      operand_work(task, node.rhs()),
+      ir::arithmetic_cost(stored) + 2 * std::ssize(ir::loads_in(stored)) + 2 * std::ssize(stored)};
+}
+
+CostTerms cost_terms(Family family, const Contraction& contraction, const Work& work,
+                     const Tile& tile, const Target& target) {
+  constexpr int64_t schedulers = 4;
+  const TileSize size = tile_size(family, tile, target);
+  const int64_t groups = ceil_div(contraction.tiles(size.rows, size.columns), target.compute_units);
+  const int64_t resident =
+      std::clamp<int64_t>(std::min(registers_per_unit / (size.registers * size.threads),
+                                   3 * target.limits.shared_bytes / (size.shared_bytes + 1)),
+                          1, 32);
+  const int64_t waves = ceil_div(groups, resident);
+  const int64_t subgroups =
+      groups * ceil_div(size.threads, std::max<int64_t>(target.subgroup_size, 32));
+  const int64_t turns = ceil_div(subgroups, schedulers);
+
+  const int64_t steps = ceil_div(contraction.depth.size(), size.depth);
+  const int64_t loop_rounds = (steps - tile.ahead) / tile.unroll;
+  const int64_t written_steps = loop_rounds < 2 ? steps : steps - (loop_rounds - 1) * tile.unroll;
+  const int64_t products = tile.units_m * tile.units_n;
+  const int64_t operands = tile.units_m * work.lhs + tile.units_n * work.rhs;
+  const int64_t area = size.rows * size.columns;
+  const int64_t result_rounds = ceil_div(area, 4 * size.threads);
+  const bool loops_over_results =
+      family == Family::fragment && exchanges(tile) && result_rounds > max_unrolled_rounds;
+  return {reals({groups * steps * size.depth * (size.rows + size.columns),
+                 subgroups * steps * (tile.units_m + tile.units_n), turns * steps * products,
+                 turns * steps * operands, groups * area * work.epilogue,
+                 exchanges(tile) ? groups * area * tile.slices : 0, subgroups}),
+          reals({waves * ceil_div(steps, tile.ahead + 1), waves * steps * (products + operands),
+                 waves * result_rounds * work.epilogue}),
+          reals({written_steps * (products + operands),
+                 (loops_over_results ? 1 : result_rounds) * work.epilogue})};
+}
+
+double estimated_time(Family family, const CostTerms& terms) {
+  const CostTerms& weights = family == Family::fma ? fma_weights : matrix_weights;
+  // Throughput and latency overlap, but not perfectly.
+  return std::hypot(dot(terms.throughput, weights.throughput),
+                    dot(terms.latency, weights.latency)) +
+         dot(terms.code, weights.code);
+}
+
+}  // namespace pumice::kernels

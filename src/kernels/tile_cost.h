@@ -1,0 +1,38 @@
+// A model of the time that a contraction takes with a given tile.
+#pragma once
+
+#include <array>
+
+#include "kernels/tiling.h"
+
+namespace pumice::kernels {
+
+/// Instructions per element that a contraction spends beside its multiplications. An operand that
+/// is whole vectors as they lie in memory costs 0.
+struct Work {
+  int64_t lhs;
+  int64_t rhs;
+  int64_t epilogue;
+};
+
+Work work_of(const Task& task);
+
+/// Counts of what the busiest compute unit does, or else the nanoseconds that each one takes.
+struct CostTerms {
+  /// What shares the unit's throughput: operands from the L2 cache, operands into registers,
+  /// multiplications, other work on operands, the epilogue, the exchange, and starting subgroups.
+  std::array<double, 7> throughput;
+  /// What a subgroup does one after the other: waiting for loads, multiplying, and the epilogue.
+  std::array<double, 3> latency;
+  /// Instructions to fetch, which are never in a cache when a kernel starts: the loop over K, and
+  /// the epilogue.
+  std::array<double, 2> code;
+};
+
+CostTerms cost_terms(Family family, const Contraction& contraction, const Work& work,
+                     const Tile& tile, const Target& target);
+
+/// Nanoseconds, beyond those of an empty dispatch.
+double estimated_time(Family family, const CostTerms& terms);
+
+}  // namespace pumice::kernels
