@@ -18,8 +18,9 @@ namespace {
 
 /// Of graphs inside control flow, and of calls of functions. Real models stay under 12.
 constexpr int max_nesting = 32;
-/// A small file of functions that each call the next twice would otherwise fill any memory.
-constexpr int64_t max_inlined_nodes = 200'000;
+/// A small file of functions that each call the next twice would otherwise fill any memory. A node
+/// counts once for each call that it is inside.
+constexpr int64_t max_inlined_nodes = 1'000'000;
 
 using Attributes = decltype(ops::Operation::attributes);
 
@@ -140,6 +141,12 @@ class GraphReader {
     std::vector<std::string> open_calls;
   };
 
+  void count_inlined(int64_t nodes) {
+    inlined_nodes_ += nodes;
+    require<UnsupportedError>(inlined_nodes_ <= max_inlined_nodes,
+                              "the model's functions expand to too many nodes");
+  }
+
   void inline_calls(ops::Model& model, int depth) {
     if (functions_.empty()) return;
     for (ops::Operation& node : std::exchange(model.operations, {})) {
@@ -150,6 +157,7 @@ class GraphReader {
       }
       try {
         ops::Model body = read_call(node, found->second, depth + 1);
+        count_inlined(std::ssize(body.operations));
         inline_call(node, found->second, std::move(body), calls_++, model);
       } catch (const Error&) {
         rethrow_with_context(message("node '{}' ({})", node.name, node.type));
@@ -187,9 +195,7 @@ class GraphReader {
   }
 
   ops::Operation read_node(Bytes bytes, int depth) {
-    require<UnsupportedError>(scope_.open_calls.empty() || ++inlined_nodes_ <= max_inlined_nodes,
-                              "the model's functions expand to more than {} nodes",
-                              max_inlined_nodes);
+    if (!scope_.open_calls.empty()) count_inlined(1);
     ops::Operation node;
     std::string overload;
     for (Message message(bytes); const auto field = message.next();) {

@@ -166,7 +166,7 @@ Tensor Builder::add_node(ir::Node node, const Expr& element) {
     if (std::ranges::all_of(*elements, &Sym::is_constant)) {
       Array array(element.dtype(), ir::capacity_of(shape));
       for (int64_t i = 0; i < array.size(); ++i) {
-        write_element(array, i, Scalar::from_integer((*elements)[i].constant()));
+        write_element(array, i, to_scalar((*elements)[i].constant(), array.dtype()));
       }
       return constant(array);
     }

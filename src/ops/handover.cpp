@@ -4,6 +4,7 @@
 #include "base/lists.h"
 #include "ops/builder.h"
 #include "ops/lower.h"
+#include "ops/symbolic.h"
 
 namespace pumice::ops {
 namespace {
@@ -14,7 +15,7 @@ bool fits_a_kernel(const Sym& a) {
 }
 
 Expr element_expr(const Sym& a, DType dtype) {
-  return a.is_constant() ? Expr::literal(Scalar::from_integer(a.constant()), dtype)
+  return a.is_constant() ? Expr::literal(to_scalar(a.constant(), dtype), dtype)
                          : Expr::index(a).cast(dtype);
 }
 

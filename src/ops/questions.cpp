@@ -77,7 +77,12 @@ size_t Builder::follow(ir::ValueId id, int depth, std::map<ir::ValueId, size_t>&
   }
   const ir::Node& node = graph_.nodes[producers_.at(id)];
   size_t needed = 0;
-  if (depth < max_depth && is_shape_arithmetic(graph_, node)) {
+  const auto is_float_data = [&](ir::ValueId input) {
+    return is_float(graph_.values[input].type.dtype) && from_inputs_.contains(input) &&
+           !symbolic_.contains(input);
+  };
+  if (depth < max_depth && is_shape_arithmetic(graph_, node) &&
+      std::ranges::none_of(node.inputs(), is_float_data)) {
     for (const ir::ValueId input : node.inputs()) {
       needed = std::max(needed, follow(input, depth + 1, failed));
     }
@@ -114,7 +119,7 @@ Array Builder::contents(const Tensor& tensor) {
   if (known == symbolic_.end() && !tensor.is_empty()) return evaluate_on_host(tensor.id_);
   Array array(tensor.dtype(), shape);
   for (int64_t i = 0; i < array.size(); ++i) {
-    write_element(array, i, Scalar::from_integer(fix(known->second[i])));
+    write_element(array, i, to_scalar(fix(known->second[i]), array.dtype()));
   }
   return array;
 }

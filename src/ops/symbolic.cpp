@@ -1,6 +1,7 @@
 #include "ops/symbolic.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 #include "base/lists.h"
@@ -17,6 +18,20 @@ constexpr int64_t max_points = 32;
 /// Ends the attempt: the device will compute this value like any other.
 struct NotSymbolic {};
 
+/// The whole numbers that a type holds without a gap. Floats are followed while they are those.
+Range exact_range(DType dtype) {
+  constexpr int64_t float_limit = int64_t{1} << 24U;
+  if (is_float(dtype)) return {-float_limit, float_limit};
+  return {lowest(dtype).integer(), highest(dtype).integer()};
+}
+
+int64_t whole_number(Scalar value, DType dtype) {
+  if (!is_float(dtype)) return value.integer();
+  const double real = value.real();
+  const bool is_whole = std::abs(real) <= 0x1p24 && real == std::floor(real);
+  return is_whole ? static_cast<int64_t>(real) : throw NotSymbolic();
+}
+
 class SymbolicEvaluator {
  public:
   SymbolicEvaluator(const ir::Graph& graph, const std::unordered_map<ir::ValueId, Syms>& known,
@@ -27,6 +42,7 @@ class SymbolicEvaluator {
     bind(node.axes, position);
     if (node.reductions.empty()) return value_of(node.stores[0].element);
     const ir::Reduction& reduction = node.reductions[0];
+    if (is_float(reduction.body.dtype())) throw NotSymbolic();
     Sym result = reduction.identity().integer();
     for (int64_t r = 0; r < product(extents_of(node.inner)).constant(); ++r) {
       bind(node.inner, r);
@@ -51,15 +67,15 @@ class SymbolicEvaluator {
 
   Sym value_of(const Expr& expr) {
     const Sym value = unwrapped_value_of(expr);
-    const bool wraps = value.range().lo < lowest(expr.dtype()).integer() ||
-                       value.range().hi > highest(expr.dtype()).integer();
+    const Range exact = exact_range(expr.dtype());
+    const bool wraps = value.range().lo < exact.lo || value.range().hi > exact.hi;
     return wraps ? throw NotSymbolic() : value;
   }
 
   Sym unwrapped_value_of(const Expr& expr) {
     const auto arg = [&](size_t i) { return value_of(expr.args()[i]); };
     switch (expr.kind()) {
-      case Expr::Kind::literal: return expr.scalar().integer();
+      case Expr::Kind::literal: return whole_number(expr.scalar(), expr.dtype());
       case Expr::Kind::index: return at_point(expr.sym());
       case Expr::Kind::nonnegative: return truth(decide_(at_point(expr.sym())));
       case Expr::Kind::load: return load(expr);
@@ -76,8 +92,13 @@ class SymbolicEvaluator {
       case ScalarOp::neg: return -arg(0);
       case ScalarOp::abs: return max(arg(0), -arg(0));
       case ScalarOp::bit_not: return (expr.dtype() == DType::boolean ? 1 : -1) - arg(0);
-      default: return combine(expr.op(), arg(0), arg(1));
+      case ScalarOp::floor:
+      case ScalarOp::round: return arg(0);
+      default: break;
     }
+    const bool has_fraction = expr.is(ScalarOp::div) && is_float(expr.dtype());
+    if (expr.args().size() != 2 || has_fraction) throw NotSymbolic();
+    return combine(expr.op(), arg(0), arg(1));
   }
 
   Sym combine(ScalarOp op, const Sym& a, const Sym& b) {
@@ -117,7 +138,7 @@ class SymbolicEvaluator {
       throw NotSymbolic();
     }
     if (value.role == ir::Value::Role::constant) {
-      return read_element(value.data, position.constant()).integer();
+      return whole_number(read_element(value.data, position.constant()), value.type.dtype);
     }
     return known_.at(expr.value())[position.constant()];
   }
@@ -136,7 +157,9 @@ bool is_few(const Syms& extents) {
   return count.is_constant() && count.constant() >= 1 && count.constant() <= max_points;
 }
 
-bool is_followed(DType dtype) { return !is_float(dtype) && dtype != DType::u64; }
+bool is_followed(DType dtype) {
+  return dtype != DType::u64 && dtype != DType::f16 && dtype != DType::bf16;
+}
 
 bool is_constant(const ir::Graph& graph, ir::ValueId id) {
   return graph.values[id].role == ir::Value::Role::constant;
@@ -144,7 +167,9 @@ bool is_constant(const ir::Graph& graph, ir::ValueId id) {
 
 }  // namespace
 
-bool could_be_sizes(const ir::Type& type) { return is_followed(type.dtype) && is_few(type.shape); }
+bool could_be_sizes(const ir::Type& type) {
+  return !is_float(type.dtype) && is_followed(type.dtype) && is_few(type.shape);
+}
 
 bool is_shape_arithmetic(const ir::Graph& graph, const ir::Node& node) {
   const auto is_simple = [&](const Expr& expr) {

@@ -4,6 +4,7 @@
 
 #include "base/lists.h"
 #include "ops/script.h"
+#include "ops/symbolic.h"
 
 namespace pumice::runtime {
 namespace {
@@ -21,7 +22,8 @@ void make_data(Carried& tensor, const Sizes& sizes) {
   if (tensor.kind == Carried::Kind::sizes) {
     tensor.array = Array(tensor.dtype, ir::evaluate_shape(tensor.shape, sizes));
     for (int64_t i = 0; i < tensor.array.size(); ++i) {
-      write_element(tensor.array, i, Scalar::from_integer(evaluate(tensor.elements[i], sizes)));
+      write_element(tensor.array, i,
+                    ops::to_scalar(evaluate(tensor.elements[i], sizes), tensor.dtype));
     }
   }
   tensor.kind = Carried::Kind::data;

@@ -1,6 +1,5 @@
 // Sequences and optionals. Both exist only while lowering: a sequence is a list of tensors, and an
 // optional is its element or nothing. So they cost no kernel, and their lengths are assumptions.
-#include <algorithm>
 #include <numeric>
 
 #include "base/lists.h"
@@ -43,10 +42,10 @@ Results lower_at(Builder& b, const Call& call) {
 }
 
 Results lower_insert(Builder& b, const Call& call) {
-  Tensors tensors = concatenated(call.sequence(0), {call.input(1)});
-  const int64_t place = position(b, call, 2, std::ssize(call.sequence(0)));
-  std::rotate(tensors.begin() + place, tensors.end() - 1, tensors.end());
-  return sequence_of(std::move(tensors));
+  const Tensors& tensors = call.sequence(0);
+  const size_t place = position(b, call, 2, std::ssize(tensors));
+  return sequence_of(concatenated(concatenated(sublist(tensors, 0, place), {call.input(1)}),
+                                  sublist(tensors, place, tensors.size())));
 }
 
 Results lower_erase(Builder& b, const Call& call) {
@@ -126,7 +125,7 @@ void add_sequences(Registry& operators) {
   operators["SequenceErase"] = lower_erase;
   operators["SequenceInsert"] = lower_insert;
   operators["SequenceLength"] = [](Builder& b, const Call& call) {
-    return b.constant(Array({}, Ints{std::ssize(call.sequence(0))}));
+    return b.constant(Array(Shape{}, Ints{std::ssize(call.sequence(0))}));
   };
   operators["SplitToSequence"] = lower_split;
 }
