@@ -71,7 +71,7 @@ class Sorter {
               .cast(DType::i32);
         });
     return b_.reduce(
-        ScalarOp::add, shape_with(runs * kept), {block}, [&](const Index& i, const Index& r) {
+        ScalarOp::max, shape_with(runs * kept), {block}, [&](const Index& i, const Index& r) {
           const Sym position = i[axis_] / kept * block + r[0];
           const Expr fits = equal(ranks(with(i, axis_, position)), Expr::index(i[axis_] % kept));
           return select(fits, Expr::index(position), 0);
@@ -153,7 +153,10 @@ Tensor argsort(Builder& b, const Tensor& keys, int axis, const SortOptions& opti
   const Syms shape = with(keys.shape(), axis, count);
   if (keys.is_empty() || count == 0) return filled(b, shape, Expr::index(0));
   const Tensor order = Sorter(b, keys, axis, options.descending).sort(count.range().hi);
-  return order.shape() == shape ? order : b.map(shape, order);
+  // Padding sorts last. The bound keeps readers in range even if a driver rounds two copies of a
+  // computed key differently.
+  return b.map(shape,
+               [&](const Index& i) { return min(order(i), Expr::index(keys.dim(axis) - 1)); });
 }
 
 Tensor take_along(Builder& b, const Tensor& x, const Tensor& positions, int axis) {

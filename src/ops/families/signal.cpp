@@ -53,6 +53,7 @@ Tensor fit_to_length(Builder& b, const Tensor& x, int64_t length, bool is_half) 
 }
 
 Results lower_dft(Builder& b, const Call& call) {
+  b.keep_fp32();  // the error of the strongest frequency would drown the weak ones
   const Tensor& x = call.input(0);
   const int axis = x.axis(call.has_input(2) ? b.fix(size_from(b, call.input(2))) : -2);
   require(axis < x.rank() - 1, "the last axis holds the parts of complex numbers");
@@ -74,6 +75,7 @@ Results lower_dft(Builder& b, const Call& call) {
 }
 
 Results lower_stft(Builder& b, const Call& call) {
+  b.keep_fp32();
   const Tensor& x = call.input(0);
   require(x.rank() == 3, "the signal must have rank 3, but its shape is {}", x.shape());
   const int64_t hop = positive(b, size_from(b, call.input(1)), "frame_step");
