@@ -141,7 +141,9 @@ def test_scatter_nd_with_duplicates(rng, reduction, count):
     indices = rng.integers(-30, 30, (count, 2))
     indices[::2] = (7, 3)  # one run of duplicates that spans several blocks
     updates = rng.integers(-99, 99, (count, 2), np.int32)
-    node = Node("ScatterND", Fed(data), Fed(indices, 0), Fed(updates, 0), reduction=reduction, opset=29)
+    node = Node(
+        "ScatterND", Fed(data), Fed(indices, 0), Fed(updates, 0), reduction=reduction, opset=29
+    )
     assert_same(node.run(), node.by_reference())
 
 
@@ -194,6 +196,17 @@ def test_attention_with_a_growing_past(rng):
         assert_same(session.run(None, given), node.by_reference(given), 1e-5)
 
 
+def test_attention_in_fp16_fuses_and_clears_blind_rows(rng):
+    mask = rng.random((24, 40)) < 0.7
+    mask[3] = False
+    q, k, v = floats(rng, 1, 4, 24, 16), floats(rng, 1, 2, 40, 16), floats(rng, 1, 2, 40, 16)
+    node = Node("Attention", Fed(q), Fed(k), Fed(v), Fed(mask))
+    session = node.session(precision="fp16")
+    assert_same(session.run(None, node.feeds), node.by_reference(), 1e-2)
+    if "coopmat" in session.device.features:
+        assert session.explain()["dispatches"] == 2  # the other finds the blind rows
+
+
 GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 
 
@@ -202,7 +215,9 @@ def recurrent(rng, op, x, lengths=None, **attributes):
     ways = 2 if attributes.get("direction") == "bidirectional" else 1
     rows = GATES[op] * 6
     _, batch, features = x.array.shape
-    weights = [floats(rng, ways, *shape) / 2 for shape in ((rows, features), (rows, 6), (2 * rows,))]
+    weights = [
+        floats(rng, ways, *shape) / 2 for shape in ((rows, features), (rows, 6), (2 * rows,))
+    ]
     states = [Fed(floats(rng, ways, batch, 6)) for _ in range(2 if op == "LSTM" else 1)]
     peepholes = [floats(rng, ways, 18)] if op == "LSTM" else []
     operands = (x, *weights, lengths, *states, *peepholes)
@@ -227,10 +242,11 @@ def recurrent(rng, op, x, lengths=None, **attributes):
         ),
     ],
 )
-def test_recurrent_layers_with_their_own_lengths(rng, op, attributes):
+@pytest.mark.parametrize("device", ["cpu", pytest.param(None, marks=pytest.mark.slow)])
+def test_recurrent_layers_with_their_own_lengths(rng, op, attributes, device):
     lengths = Fed(np.int32([5, 2, 0, 1]))
     node = recurrent(rng, op, Fed(floats(rng, 5, 4, 3), 0), lengths, **attributes)
-    assert_same(node.run(), node.by_runtime(), 1e-5)
+    assert_same(node.run(device=device), node.by_runtime(), 1e-5)
 
 
 @pytest.mark.parametrize("op", GATES)

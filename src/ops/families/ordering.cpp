@@ -1,17 +1,12 @@
 // Sorting and prefix sums.
 #include "ops/compose.h"
 #include "ops/families.h"
+#include "ops/numbers.h"
 #include "ops/sorting.h"
 #include "ops/steps.h"
 
 namespace pumice::ops {
 namespace {
-
-Sym one_integer(Builder& b, const Tensor& tensor, std::string_view what) {
-  const Syms elements = b.integers(tensor);
-  require(elements.size() == 1, "{} must be one number, but its shape is {}", what, tensor.shape());
-  return elements[0];
-}
 
 template <ScalarOp op>
 Results lower_cumulative(Builder& b, const Call& call) {

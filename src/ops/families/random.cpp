@@ -7,6 +7,7 @@
 
 #include "ops/compose.h"
 #include "ops/families.h"
+#include "ops/numbers.h"
 #include "ops/sorting.h"
 #include "ops/steps.h"
 
@@ -136,18 +137,11 @@ Results lower_multinomial(Builder& b, const Call& call) {
   });
 }
 
-/// The number in an optional input, which must be known now.
-double setting(Builder& b, const Call& call, size_t input, double fallback) {
-  if (!call.has_input(input)) return fallback;
-  const Array given = b.contents(call.input(input));
-  require(given.size() == 1, "expected one number, but the shape is {}", given.shape());
-  return read_real(given, 0);
-}
-
 Results lower_dropout(Builder& b, const Call& call) {
   const Tensor& x = call.input(0);
-  const bool is_training = setting(b, call, 2, 0) != 0;
-  const double ratio = is_training ? setting(b, call, 1, 0.5) : 0;
+  const bool is_training = call.has_input(2) && one_real(b, call.input(2), "training_mode") != 0;
+  double ratio = is_training ? 0.5 : 0;
+  if (is_training && call.has_input(1)) ratio = one_real(b, call.input(1), "the ratio");
   require(ratio >= 0 && ratio < 1, "the ratio must be at least 0 and below 1, not {}", ratio);
   if (ratio == 0) return Tensors{x, filled(b, x.shape(), ir::boolean(true))};
   const Draws draws(b, static_cast<uint32_t>(call.integer("seed", 0)), x.shape());

@@ -6,6 +6,7 @@
 #include "ops/compose.h"
 #include "ops/families.h"
 #include "ops/fourier.h"
+#include "ops/numbers.h"
 
 namespace pumice::ops {
 namespace {
@@ -13,14 +14,11 @@ namespace {
 /// It bounds the table of edges, which the host computes.
 constexpr int64_t max_mel_bins = int64_t{1} << 20;
 
-Sym size_from(Builder& b, const Tensor& tensor) {
-  const Syms elements = b.integers(tensor);
-  require(elements.size() == 1, "expected one number, but the shape is {}", tensor.shape());
-  return elements[0];
-}
-
-int64_t positive(Builder& b, const Sym& size, std::string_view what) {
-  const int64_t value = b.fix(size);
+/// The positive number in an input, which is optional if there is a `fallback`.
+int64_t count_from(Builder& b, const Call& call, size_t input, std::string_view what,
+                   const std::optional<Sym>& fallback = std::nullopt) {
+  const bool is_default = fallback && !call.has_input(input);
+  const int64_t value = b.fix(is_default ? *fallback : one_integer(b, call.input(input), what));
   require(value > 0, "{} must be positive, not {}", what, value);
   return value;
 }
@@ -55,14 +53,14 @@ Tensor fit_to_length(Builder& b, const Tensor& x, int64_t length, bool is_half) 
 Results lower_dft(Builder& b, const Call& call) {
   b.keep_fp32();  // the error of the strongest frequency would drown the weak ones
   const Tensor& x = call.input(0);
-  const int axis = x.axis(call.has_input(2) ? b.fix(size_from(b, call.input(2))) : -2);
+  const int axis =
+      x.axis(call.has_input(2) ? b.fix(one_integer(b, call.input(2), "the axis")) : -2);
   require(axis < x.rank() - 1, "the last axis holds the parts of complex numbers");
   const bool inverse = call.flag("inverse");
   const bool takes_half = call.flag("onesided") && inverse;
   const bool gives_half = call.flag("onesided") && !inverse;
   const Sym natural = takes_half ? 2 * (x.dim(axis) - 1) : x.dim(axis);
-  const int64_t length =
-      positive(b, call.has_input(1) ? size_from(b, call.input(1)) : natural, "dft_length");
+  const int64_t length = count_from(b, call, 1, "dft_length", natural);
 
   std::vector<int> swapped = sequence(0, x.rank());
   std::swap(swapped[axis], swapped[x.rank() - 2]);
@@ -78,10 +76,9 @@ Results lower_stft(Builder& b, const Call& call) {
   b.keep_fp32();
   const Tensor& x = call.input(0);
   require(x.rank() == 3, "the signal must have rank 3, but its shape is {}", x.shape());
-  const int64_t hop = positive(b, size_from(b, call.input(1)), "frame_step");
+  const int64_t hop = count_from(b, call, 1, "frame_step");
   const Sym natural = call.has_input(2) ? call.input(2).dim(0) : x.dim(1);
-  const int64_t length =
-      positive(b, call.has_input(3) ? size_from(b, call.input(3)) : natural, "frame_length");
+  const int64_t length = count_from(b, call, 3, "frame_length", natural);
   if (call.has_input(2)) require_shape(b, call.input(2), {length}, "the window");
   if (!b.at_least(x.dim(1), length)) {
     fail<ModelError>("a signal of {} samples is shorter than a frame of {}", b.fix(x.dim(1)),
@@ -98,7 +95,7 @@ Results lower_stft(Builder& b, const Call& call) {
 
 /// The sum over k of `weights[k] * cos(k * angle)`, as the angle goes round once.
 Tensor cosine_window(Builder& b, const Call& call, const std::vector<double>& weights) {
-  const Sym size = size_from(b, call.input(0));
+  const Sym size = one_integer(b, call.input(0), "the size");
   const DType dtype = output_type(call) == DType::f64 ? DType::f64 : DType::f32;
   const Expr period = Expr::index(call.flag("periodic", true) ? size : size - 1).cast(dtype);
   return b.map({size}, [&](const Index& i) {
@@ -113,18 +110,14 @@ Tensor cosine_window(Builder& b, const Call& call, const std::vector<double>& we
 
 /// The frequency bins at which `filters` overlapping triangles begin, peak and end.
 Array mel_edges(Builder& b, const Call& call, int64_t filters, int64_t length) {
-  const auto rate = static_cast<double>(positive(b, size_from(b, call.input(2)), "sample_rate"));
-  const auto hertz = [&](size_t input) {
-    const Array given = b.contents(call.input(input));
-    require(given.size() == 1, "an edge must be one number, but its shape is {}", given.shape());
-    return read_real(given, 0);
-  };
-  require(hertz(3) >= 0 && hertz(3) <= hertz(4) && hertz(4) <= rate,
-          "the edges {} and {} do not suit a sample rate of {}", hertz(3), hertz(4), rate);
+  const auto rate = static_cast<double>(count_from(b, call, 2, "sample_rate"));
+  const double lower = one_real(b, call.input(3), "lower_edge_hertz");
+  const double upper = one_real(b, call.input(4), "upper_edge_hertz");
+  require(lower >= 0 && lower <= upper && upper <= rate,
+          "the edges {} and {} do not suit a sample rate of {}", lower, upper, rate);
   constexpr double corner_hertz = 700;  // the mel scale is linear below it, and logarithmic above
-  const double low = std::log1p(hertz(3) / corner_hertz);
-  const double step =
-      (std::log1p(hertz(4) / corner_hertz) - low) / static_cast<double>(filters + 2);
+  const double low = std::log1p(lower / corner_hertz);
+  const double step = (std::log1p(upper / corner_hertz) - low) / static_cast<double>(filters + 2);
   std::vector<float> edges;
   for (int64_t i = 0; i < filters + 2; ++i) {
     const double frequency = corner_hertz * std::expm1(low + step * static_cast<double>(i));
@@ -135,8 +128,8 @@ Array mel_edges(Builder& b, const Call& call, int64_t filters, int64_t length) {
 }
 
 Results lower_mel_weight_matrix(Builder& b, const Call& call) {
-  const int64_t filters = positive(b, size_from(b, call.input(0)), "num_mel_bins");
-  const int64_t length = positive(b, size_from(b, call.input(1)), "dft_length");
+  const int64_t filters = count_from(b, call, 0, "num_mel_bins");
+  const int64_t length = count_from(b, call, 1, "dft_length");
   require<UnsupportedError>(filters <= max_mel_bins, "{} mel bins exceed the limit of {}", filters,
                             max_mel_bins);
   const DType dtype = output_type(call) == DType::f64 ? DType::f64 : DType::f32;
