@@ -55,7 +55,7 @@ class FlashKernel {
       for (Block& block : blocks_) attend(block, (step * tile_.slices + worker_[1]) * step_keys);
     });
     merge_and_store();
-    return k_.finish();
+    return k_.complete();
   }
 
  private:

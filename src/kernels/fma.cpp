@@ -51,7 +51,7 @@ kir::Kernel fma_kernel(const Task& task, const Contraction& contraction, const T
       }
       k.store(outcomes);
     }
-    return k.finish();
+    return k.complete();
   }
 
   const int64_t area = size.rows * size.columns;
@@ -76,7 +76,7 @@ kir::Kernel fma_kernel(const Task& task, const Contraction& contraction, const T
       k.store(outcomes);
     });
   }
-  return k.finish();
+  return k.complete();
 }
 
 }  // namespace pumice::kernels

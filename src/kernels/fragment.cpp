@@ -55,7 +55,7 @@ class FragmentKernel {
     } else {
       sum_slices_and_store();
     }
-    return k_.finish();
+    return k_.complete();
   }
 
  private:

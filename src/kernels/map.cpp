@@ -32,7 +32,7 @@ Generated generate_map(const Task& task) {
     for (const Outcome& at : outcomes) values.push_back(k.evaluate_or(store.element, at.point, {}));
     k.buffer(store.value).store(start, values);
   });
-  return {k.finish(), Family::map, message("{} per thread", width)};
+  return {k.complete(), Family::map, message("{} per thread", width)};
 }
 
 }  // namespace pumice::kernels

@@ -110,7 +110,7 @@ class ReduceKernel {
       });
     }
     k_.when(k_.less(member(), 1), [&] { k_.store(rows_); });
-    return k_.finish();
+    return k_.complete();
   }
 
  private:

@@ -56,7 +56,7 @@ kir::Kernel staged_kernel(const Task& task, const Contraction& contraction, cons
     }
     k.store(outcomes);
   }
-  return k.finish();
+  return k.complete();
 }
 
 }  // namespace pumice::kernels

@@ -192,12 +192,12 @@ Writer::Writer(const Task& task, kir::Launch launch)
 
 void Writer::note_fault(Value happened) { faulted_.value().set(faulted_.value().get() | happened); }
 
-kir::Kernel Writer::finish() {
+kir::Kernel Writer::complete() {
   if (status_ && faulted_) {
     const Value one = number(1, DType::u32);
     when(faulted_->get(), [&] { status_->atomic_or(0, one); });
   }
-  return Builder::finish();
+  return finish();
 }
 
 Value Writer::all(std::span<const Sym> conditions) {

@@ -42,7 +42,8 @@ class Writer : public kir::Builder {
  public:
   Writer(const Task& task, kir::Launch launch);
 
-  kir::Kernel finish();
+  /// Adds what the writer itself has to, and gives the kernel.
+  kir::Kernel complete();
 
   /// Whether all of `conditions` are nonnegative.
   kir::Value all(std::span<const Sym> conditions);

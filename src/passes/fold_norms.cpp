@@ -3,9 +3,9 @@
 //   sum(((x - mean) * scale * gain + shift) * w)
 //     = scale * (sum(x * gain * w) - mean * sum(gain * w)) + sum(shift * w)
 //
-// The two sums over w are constants. Only the row's scale is left, and the contraction can find
-// that from the rows of x that it loads anyway. The norm then vanishes, or runs beside the
-// contraction if something else reads it.
+// The two sums over w are constants. Only the row's mean and scale are left, and the contraction
+// can find those from the rows of x that it loads anyway. The norm then vanishes, or runs beside
+// the contraction if something else reads it.
 #include <algorithm>
 
 #include "base/lists.h"
@@ -22,8 +22,8 @@ using ir::Exprs;
 using ir::Node;
 
 /// Each tile of columns repeats the statistics. Beyond this many multiply-adds that costs more than
-/// the barrier it saves, so the norm's kernel stays and hands over the scale. The weights are the
-/// same either way, so that all sizes can share them.
+/// the barrier it saves, so the norm's kernel stays and hands them over. The weights are the same
+/// either way, so that all sizes can share them.
 constexpr int64_t max_work_with_statistics = 1'000'000'000;
 
 Expr result(int reduction) { return Expr::result(reduction, DType::f32); }
@@ -118,16 +118,24 @@ class NormFolder {
       return;
     }
 
-    const auto [weights, bias] =
-        fold_weights(node, (*at)(norm->gain), (*at)(norm->shift), norm->is_centred);
+    // Rounded here, so that the sum of the weights is that of the ones the kernel multiplies by.
+    const Expr weights = widen(((*at)(norm->gain) * node.rhs()).cast(DType::f16));
+    const auto [weight_sum, bias] = sum_columns(node, weights, (*at)(norm->shift), *norm);
     node.reductions[0] = ir::sum_of_products((*at)(norm->x), weights);
     const bool is_small = product(extents_of(concatenated(node.axes, node.inner))).range().hi <=
                           max_work_with_statistics;
-    const Expr scale =
-        is_small ? scale_from_own_sums(node, *norm) : (*at)(scale_from_norm(source, *norm));
-    const ir::Rewriter finish([&, &bias = bias](const Expr& expr) {
-      return expr.same_as(result(0)) ? expr * scale + bias : expr;
-    });
+    const auto statistic = [&](const Expr& expr) {
+      return is_small ? from_own_sums(node, *norm, expr) : (*at)(from_norm(source, expr));
+    };
+    if (is_small) node.reductions.push_back({ScalarOp::add, node.lhs() * node.lhs()});
+    if (is_small && norm->is_centred) node.reductions.push_back({ScalarOp::add, node.lhs()});
+
+    const Expr centred = norm->is_centred
+                             ? result(0) - statistic(result(0) / length_of(node)) * weight_sum
+                             : result(0);
+    const Expr folded = centred * statistic(norm->scale) + bias;
+    const ir::Rewriter finish(
+        [&](const Expr& expr) { return expr.same_as(result(0)) ? folded : expr; });
     for (ir::Store& own : node.stores) own.element = finish(own.element);
     for (const int origin : source.sources) add_unique(node.sources, origin);
     std::ranges::sort(node.sources);
@@ -140,32 +148,29 @@ class NormFolder {
     return Expr::load(id, DType::f32, ir::index_exprs(indices_of(node.axes)));
   }
 
-  /// The new weights, and the bias that stands for the shift.
-  std::pair<Expr, Expr> fold_weights(const Node& node, const Expr& gain, const Expr& shift,
-                                     bool is_centred) {
-    const Expr scaled = gain * node.rhs();
-    if (!is_centred && shift.is_number(0)) return {scaled, shift};
+  /// The sum of each column of `weights`, and the bias that stands for the shift.
+  std::pair<Expr, Expr> sum_columns(const Node& node, const Expr& weights, const Expr& shift,
+                                    const Norm& norm) {
+    if (!norm.is_centred && shift.is_number(0)) return {shift, shift};
     Node sums = {Node::Kind::reduce,
                  node.axes,
                  node.inner,
-                 {{ScalarOp::add, scaled}, {ScalarOp::add, shift * node.rhs()}}};
+                 {{ScalarOp::add, weights}, {ScalarOp::add, shift * node.rhs()}}};
     const Syms used = ir::variables_in({&node.rhs(), 1});
     std::erase_if(sums.axes, [&](const ir::Axis& axis) { return !contains(used, axis.index); });
     sums.sources = node.sources;
-    const Expr weights = is_centred ? scaled - keep(sums, result(0) / length_of(node)) : scaled;
+    const Expr weight_sum = keep(sums, result(0));
     const Expr bias = keep(sums, result(1));
     added_.push_back(std::move(sums));
-    return {weights, bias};
+    return {weight_sum, bias};
   }
 
   static Expr length_of(const Node& node) {
     return Expr::index(node.inner[0].extent).cast(DType::f32);
   }
 
-  static Expr scale_from_own_sums(Node& node, const Norm& norm) {
-    const Expr x = node.lhs();
-    node.reductions.push_back({ScalarOp::add, x * x});
-    if (norm.is_centred) node.reductions.push_back({ScalarOp::add, x});
+  /// `statistic` is in terms of the norm's reductions. These two give it in a contraction's terms.
+  static Expr from_own_sums(const Node& node, const Norm& norm, const Expr& statistic) {
     // The difference cancels little: x has only fp16's digits, and these sums have fp32's.
     const Exprs sums =
         norm.is_centred
@@ -173,15 +178,15 @@ class NormFolder {
             : Exprs{result(1)};
     return ir::Rewriter([&](const Expr& e) {
       return e.kind() == Expr::Kind::result ? sums[e.value()] : e;
-    })(norm.scale);
+    })(statistic);
   }
 
-  Expr scale_from_norm(Node& source, const Norm& norm) {
+  Expr from_norm(Node& source, const Expr& statistic) {
     for (const ir::Store& store : source.stores) {
-      if (store.element.same_as(norm.scale))
+      if (store.element.same_as(statistic))
         return Expr::load(store.value, DType::f32, ir::index_exprs(store.index));
     }
-    return keep(source, norm.scale);
+    return keep(source, statistic);
   }
 
   ir::Graph& graph_;

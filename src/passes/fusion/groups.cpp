@@ -42,7 +42,7 @@ class Grouper {
 
   std::vector<Placement> run() {
     for (int node = 0; node < std::ssize(graph_.nodes); ++node) place(node);
-    for (int node = static_cast<int>(graph_.nodes.size()); node-- > 0;) release_trailing_view(node);
+    for (int node = static_cast<int>(graph_.nodes.size()); node-- > 0;) release_trailing_map(node);
     return std::move(placements_);
   }
 
@@ -130,11 +130,27 @@ class Grouper {
     return true;
   }
 
+  /// Such as the square that a norm sums: one operation on what has to be stored anyway.
+  bool is_cheap_to_redo(int node) const {
+    const ir::Node& n = graph_.nodes[node];
+    const auto is_outside = [&](int other) {
+      return placements_[other].anchor != placements_[node].anchor;
+    };
+    const auto reduces = [&](int reader) {
+      return graph_.nodes[reader].kind == ir::Node::Kind::reduce;
+    };
+    return n.kind == ir::Node::Kind::map && n.inputs().size() == 1 &&
+           ir::arithmetic_cost(n.expressions()) <= 2 &&
+           std::ranges::any_of(readers_[n.inputs()[0]], is_outside) &&
+           std::ranges::all_of(readers_[result_of(node)], reduces);
+  }
+
   /// A view at the end of a group is free in its readers' loads. Storing what comes before it keeps
   /// the axes that a layout can use, and stores one tensor however many views there are of it.
-  void release_trailing_view(int node) {
+  void release_trailing_map(int node) {
     const Placement& placement = placements_[node];
-    if (placement.kind != Kind::member || !is_view(graph_.nodes[node]) || is_output(node)) return;
+    if (placement.kind != Kind::member || is_output(node)) return;
+    if (!is_view(graph_.nodes[node]) && !is_cheap_to_redo(node)) return;
     const auto can_inline = [&](int reader) {
       return placements_[reader].anchor != placement.anchor && may_merge(node, reader);
     };
