@@ -22,10 +22,12 @@ from lint import lint
 from tests import run_tests
 
 
-def execute(command: Sequence[str], *groups: str) -> NoReturn:
+def execute(
+    command: Sequence[str], *groups: str, targets: Sequence[str] = ("pumice_cli", "pumice_python")
+) -> NoReturn:
     """Becomes `command`, so that its status, streams and signals are its own."""
     workspace.set_up(*groups)
-    workspace.build("pumice_cli", "pumice_python")
+    workspace.build(*targets)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and that is inherited.
     try:
         os.execvpe(command[0], list(command), workspace.environment())
@@ -37,7 +39,8 @@ def execute(command: Sequence[str], *groups: str) -> NoReturn:
 def main(arguments: list[str]) -> int:
     match arguments:
         case ["demo", *rest]:
-            execute(["python", str(ROOT / "examples/rank_sentences.py"), *rest])
+            demo = str(ROOT / "examples/rank_sentences.py")
+            execute(["python", demo, *rest], targets=["pumice_python"])
         case ["test", *rest]:
             run_tests(everything="--all" in rest, selection=[a for a in rest if a != "--all"])
         case ["lint"] | ["lint", "--fix"]:
