@@ -10,13 +10,16 @@ from pumice import _core
 from pumice._errors import InputError, UnsupportedError
 
 
-def to_core(name: str, value: ArrayLike, dtype_name: str) -> _core.Array:
-    """The input `name` as a `dtype_name` array. Copies only if its type or its order differs."""
-    dtype = _numpy_dtype(dtype_name)
+def to_core(name: str, value: ArrayLike, dtype_name: str | None) -> _core.Array:
+    """The input `name` in that type, or else in its own. Copies only if it has to."""
     try:
         array = _as_array(value)
     except (TypeError, ValueError, RuntimeError, BufferError) as error:
         raise InputError(f"input '{name}' is not an array: {error}") from error
+    if dtype_name is None and array.dtype.kind not in "biuf" and array.dtype.name != "bfloat16":
+        raise InputError(f"input '{name}' is {array.dtype.name}, which no tensor can hold")
+    dtype_name = dtype_name or array.dtype.name
+    dtype = _numpy_dtype(dtype_name)
     if array.dtype != dtype:
         is_literal = type(value) in (list, tuple, bool, int, float)
         if not (_holds_values(dtype, array) if is_literal else _holds_type(dtype, array.dtype)):

@@ -119,18 +119,15 @@ class Session:
 
     def _find_output(self, name: str) -> int:
         if name not in self._output_names:
-            raise _unknown("output", name, self._output_names)
+            listed = ", ".join(map(repr, self._output_names))
+            raise InputError(f"the model has no output {name!r}; its outputs are {listed}")
         return self._output_names.index(name)
 
     def _convert(self, name: str, value: ArrayLike) -> _core.Array:
-        if name not in self._input_dtypes:
-            raise _unknown("input", name, self._input_dtypes)
-        return to_core(name, value, self._input_dtypes[name])
-
-
-def _unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
-    listed = ", ".join(map(repr, known)) or "none"
-    return InputError(f"the model has no {kind} {name!r}; its {kind}s are {listed}")
+        if not isinstance(name, str):
+            raise InputError(f"an input's name must be a string, not {name!r}")
+        # A name that is not listed may still be that of a weight which the model lets runs replace.
+        return to_core(name, value, self._input_dtypes.get(name))
 
 
 def _load(model: Model) -> _core.Graph:

@@ -71,6 +71,8 @@ def test_a_bad_option(options, cause):
     [
         (None, {}, "input 'x' is missing"),
         (None, {"w": [[1, 2]]}, "no input 'w'; its inputs are 'x'"),
+        (None, {"w": "text"}, "'w' is str"),
+        (None, {0: [[1, 2]]}, "name must be a string"),
         (None, {"x": [1, 2]}, "wrong shape"),
         (None, {"x": [[1, 2], [3]]}, "'x' is not an array"),
         (None, {"x": None}, "'x' is object"),
