@@ -48,6 +48,14 @@ Results lower_size(Builder& b, const Call& call) {
 Sym range_length(Builder& b, const Tensor& start, const Tensor& limit, const Tensor& delta) {
   const double step = read_real(b.contents(delta), 0);
   require(step != 0, "the step is zero");
+  if (is_float(start.dtype()) && !b.is_constant(limit) && step == 1 &&
+      read_real(b.contents(start), 0) == 0) {
+    // A length that was cast to float stays symbolic.
+    const Tensor count = elementwise(
+        b, {limit}, [](const Exprs& x) { return (-floor(-widen(x[0]))).cast(DType::i64); });
+    const Sym length = b.integers(count)[0];
+    return b.at_least(length, 1) ? length : 0;
+  }
   if (is_float(start.dtype())) {
     const double span = read_real(b.contents(limit), 0) - read_real(b.contents(start), 0);
     require(span / step < 0x1p62, "the range is too large");

@@ -1,0 +1,93 @@
+"""Prints docs/operators.md, by asking the built package for each operator that ONNX defines."""
+
+import textwrap
+
+import onnx
+from onnx import helper
+
+import pumice
+
+INTRODUCTION = """\
+# Operators
+
+<!-- Generated: ./dev exec python scripts/operator_docs.py > docs/operators.md -->
+
+pumice reads ONNX's default domain from opset 7 to {newest}, on bool, 8- to 64-bit integers,
+float16, bfloat16, float32 and float64. It refuses strings, 8-bit floats and narrower types. It also
+refuses a model with operators that are not supported, and names each of them. A model of an older
+opset loads if none of its operators had changed by opset 7.
+"""
+
+ADDING = """\
+## Adding an operator
+
+An operator is one function in a file of `src/ops/families/`. It checks its call and builds the
+result from `map`, `reduce` and `contract`, which gives it a shape rule, every type and fusion.
+
+```cpp
+operators["Softsign"] = float_function([](const Expr& x) { return x / (1 + abs(x)); });
+```
+
+Write it for the newest opset, and rewrite older forms in `src/onnx/upgrade.cpp`. Then remove its
+tests from `tests/python/expected_failures.py`, which lists every backend test of ONNX on plain
+tensors that fails, with the reason.
+
+## The onnx.backend interface
+
+```python
+import pumice.backend
+
+(y,) = pumice.backend.prepare(model, precision="fp16").run([x])
+(y,) = pumice.backend.run_node(onnx.helper.make_node("Relu", ["x"], ["y"]), [x])
+```
+
+`run_model`, `is_compatible` and `supports_device` are there too. Options are those of `Session`.
+ONNX's default device, `"CPU"`, leaves the choice to pumice."""
+
+NOTES = {
+    "AveragePool": "What `ceil_mode` overhangs never counts as padding, as in ONNX Runtime.",
+    "BatchNormalization": "Training mode from opset 14 on.",
+    "BitCast": "A NaN loses its payload, and a device that flushes subnormals reads them as zeros.",
+    "ConvTranspose": "One contraction over all output phases; no zeros are inserted.",
+    "DequantizePacked": "Not the formats `gguf:iq1_*`, `gguf:iq2_*` and `gguf:iq3_*`.",
+    "Det": "Up to 256 rows.",
+    "Einsum": "Operands are contracted from left to right.",
+    "Erf, Exp, Log, Pow, Sin, Cos, Tanh": "On a Vulkan device, float64 gets float32's accuracy and "
+    "range here, and in the operators composed of these.",
+    "GridSample": "Up to 4 spatial axes.",
+    "Resize": "Positions are exact fractions; a scale is the simple fraction that its float rounds "
+    "(0.7 is 7/10).",
+    "RoiAlign": "Without a `sampling_ratio`, the number of samples is read back from the regions.",
+    "TfIdfVectorizer": "Integer tokens only.",
+}
+
+
+def is_registered(operator: str) -> bool:
+    output = helper.make_empty_tensor_value_info("y")
+    graph = helper.make_graph([helper.make_node(operator, [], ["y"])], "probe", [], [output])
+    try:
+        pumice.Session(helper.make_model(graph), device="cpu")
+    except pumice.Error as error:
+        # Any other complaint is about the probe's missing inputs, so the operator is known.
+        return "operators that are not supported" not in str(error)
+    return True
+
+
+def listing(title: str, operators: list[str]) -> str:
+    return f"## {title} ({len(operators)})\n\n{textwrap.fill(', '.join(operators), 100)}\n"
+
+
+def main() -> None:
+    operators = sorted({schema.name for schema in onnx.defs.get_all_schemas() if not schema.domain})
+    supported = [operator for operator in operators if is_registered(operator)]
+    print(INTRODUCTION.format(newest=onnx.defs.onnx_opset_version()))
+    print(listing("Supported", supported))
+    print(listing("Not supported", [name for name in operators if name not in supported]))
+    print("## Limits and choices\n\n| operator | note |\n|---|---|")
+    for operator, note in NOTES.items():
+        print(f"| {operator} | {note} |")
+    print(f"\n{ADDING}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,132 @@
+"""ONNX's own backend tests, with its own tolerances.
+
+All of them run on the reference, and a sample on the Vulkan device; the slow tier runs the rest.
+"""
+
+import re
+import warnings
+import zlib
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from onnx.backend.test.loader import DATA_DIR, load_model_tests
+from onnx.backend.test.runner import Runner
+
+import expected_failures
+import pumice
+import pumice.backend
+
+SAMPLED_ONE_IN = 4
+PLAIN_TYPES = {
+    onnx.TensorProto.DataType.Value(name)
+    for name in ["BOOL", "FLOAT16", "BFLOAT16", "FLOAT", "DOUBLE"]
+    + [f"{sign}INT{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
+}
+
+
+def load_cases():
+    """The two kinds made with PyTorch are missing from recent releases of onnx."""
+    stored = ["simple", "pytorch-converted", "pytorch-operator"]
+    kinds = ["node", *(kind for kind in stored if Path(DATA_DIR, kind).is_dir())]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        cases = [case for kind in kinds for case in load_model_tests(kind=kind)]
+    return {case.name: case for case in sorted(cases, key=lambda case: case.name)}
+
+
+def model_of(case):
+    return case.model or onnx.load(Path(case.model_dir, "model.onnx"))
+
+
+def data_sets(case):
+    def read(folder, kind):
+        count = len(list(folder.glob(f"{kind}_*.pb")))
+        return [onnx.load_tensor(folder / f"{kind}_{i}.pb") for i in range(count)]
+
+    if case.data_sets is not None:
+        return case.data_sets
+    folders = Path(case.model_dir).glob("test_data_set_*")
+    return [(read(folder, "input"), read(folder, "output")) for folder in folders]
+
+
+def as_arrays(values):
+    return [onnx.numpy_helper.to_array(v) if isinstance(v, onnx.TensorProto) else v for v in values]
+
+
+def is_plain(model):
+    """Whether it takes and gives only tensors of ordinary numbers, in the default domain."""
+    ports = [*model.graph.input, *model.graph.output]
+    return all(port.type.tensor_type.elem_type in PLAIN_TYPES for port in ports) and not any(
+        node.domain for node in model.graph.node
+    )
+
+
+CASES = load_cases()
+PLAIN = [name for name, case in CASES.items() if is_plain(model_of(case))]
+
+
+def parameters(failures, is_slow=lambda name: False):
+    listed = {**expected_failures.EVERYWHERE, **failures}
+    reasons = {name: reason for reason, names in listed.items() for name in names}
+    for name in PLAIN:
+        marks = [pytest.mark.slow] if is_slow(name) else []
+        if name in reasons:
+            wrong = (AssertionError, pumice.UnsupportedError)
+            marks.append(pytest.mark.xfail(reason=reasons[name], raises=wrong, strict=True))
+        yield pytest.param(CASES[name], id=name, marks=marks)
+
+
+def check(case, device):
+    prepared = pumice.backend.prepare(model_of(case), device)
+    sets = data_sets(case)
+    assert sets
+    for inputs, expected in sets:
+        outputs = prepared.run(as_arrays(inputs))
+        Runner.assert_similar_outputs(as_arrays(expected), outputs, case.rtol, case.atol)
+
+
+@pytest.mark.parametrize("case", parameters(expected_failures.ON_CPU))
+def test_on_the_reference(case):
+    check(case, "cpu")
+
+
+@pytest.mark.parametrize(
+    "case",
+    parameters(
+        expected_failures.ON_VULKAN, lambda name: zlib.crc32(name.encode()) % SAMPLED_ONE_IN != 0
+    ),
+)
+def test_on_vulkan(case):
+    try:
+        check(case, "CPU")
+    except pumice.UnsupportedError as error:
+        if not re.search(r"has no (u?int|float)64 arithmetic", str(error)):
+            raise
+        pytest.skip(str(error))
+
+
+@pytest.mark.parametrize("name", sorted(CASES.keys() - set(PLAIN)))
+def test_the_others_are_refused(name):
+    with pytest.raises(pumice.UnsupportedError):
+        check(CASES[name], "cpu")
+
+
+def test_expected_failures_exist():
+    lists = [expected_failures.EVERYWHERE, expected_failures.ON_CPU, expected_failures.ON_VULKAN]
+    listed = {name for each in lists for names in each.values() for name in names}
+    assert listed - set(PLAIN) == set()
+
+
+def test_run_node_names_its_outputs():
+    node = onnx.helper.make_node("Clip", ["x", "", "most"], ["y"])
+    outputs = pumice.backend.run_node(node, [np.float32([1, 5]), np.float32(2)])
+    assert outputs["y"].tolist() == [1, 2]
+    with pytest.raises(pumice.InputError, match=r"expected 2 inputs \(x, most\), got 1"):
+        pumice.backend.run_node(node, np.float32([1, 5]))
+
+
+def test_is_compatible():
+    assert pumice.backend.is_compatible(model_of(CASES["test_relu"]))
+    assert not pumice.backend.is_compatible(model_of(CASES["test_string_concat"]))
