@@ -229,6 +229,7 @@ INVALID = [
     ("ArgMax", [normal(0, 2)], [], {}, "axis 0 is empty"),
     ("BitCast", [IMAGE], [], {"to": 7}, "differ in width"),
     ("Col2Im", [normal(1, 4, 5)], [[3, 3], [2, 2]], {}, r"must be \[1, 4, 4\]"),
+    ("ConvInteger", [BYTES], [ZERO, ZERO, np.uint8([1, 2])], {}, "rank of at least 3"),
     ("ConvTranspose", [IMAGE], [normal(3, 2, 2, 2)], {}, "the input has 4 channels"),
     ("ConvTranspose", [IMAGE], [normal(4, 2, 2, 2)], {"pads": [3, 3, 3, 3]}, "leave nothing"),
     ("DepthToSpace", [IMAGE], [], {"blocksize": 3}, "do not fill blocks"),

@@ -21,6 +21,7 @@ Results lower_bit_shift(Builder& b, const Call& call) {
 }
 
 Results lower_bit_cast(Builder& b, const Call& call) {
+  b.keep_fp32();  // Every bit counts.
   const Tensor& x = call.input(0);
   const DType to = dtype_from_onnx(call.attribute<int64_t>("to"));
   require(size_of(to) == size_of(x.dtype()), "{} and {} differ in width", x.dtype(), to);

@@ -100,6 +100,7 @@ std::pair<Tensor, Tensor> eliminate(Builder& b, const Tensor& a) {
 }
 
 Results lower_det(Builder& b, const Call& call) {
+  b.keep_fp32();  // Elimination cancels digits, and the product soon outgrows fp16.
   const Tensor& x = float_input(call, 0);
   const int64_t order = b.fix(x.dim(-1));
   require(b.equal(x.dim(-2), order), "the matrices must be square, but the shape is {}", x.shape());

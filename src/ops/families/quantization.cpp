@@ -125,8 +125,9 @@ Tensor integer_product(Builder& b, const Call& call, const Operands& at) {
 Tensor integer_convolution(Builder& b, const Call& call, const Operands& at) {
   require(!call.has_input(at.x_zero_point) || is_single(call.input(at.x_zero_point)),
           "the input must have one zero point");
+  const int filter_axes = static_cast<int>(kernel_of(call, call.input(at.w)).size()) + 1;
   return convolve(b, call, centred(b, call, at.x, at.x_zero_point, 0),
-                  centred(b, call, at.w, at.w_zero_point, call.input(at.w).rank() - 1));
+                  centred(b, call, at.w, at.w_zero_point, filter_axes));
 }
 
 /// From the sums of a QLinear operator to its output's scale and zero point.

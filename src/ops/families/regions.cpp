@@ -89,6 +89,7 @@ class AlignedAxis {
 };
 
 Results lower_roi_align(Builder& b, const Call& call) {
+  b.keep_fp32();  // The regions hold positions.
   const Tensor& x = image_input(call);
   const Sym& regions = float_input(call, 1).dim(0);
   require_shape(b, call.input(1), {regions, 4}, "rois");
@@ -136,6 +137,7 @@ std::pair<Expr, Expr> bin_span(const Call& call, int axis, int64_t bins, const S
 }
 
 Results lower_max_roi_pool(Builder& b, const Call& call) {
+  b.keep_fp32();  // The regions hold positions.
   const Tensor& x = image_input(call);
   const Tensor& rois = float_input(call, 1);
   require_shape(b, rois, {rois.dim(0), 5}, "rois");

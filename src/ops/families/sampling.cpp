@@ -62,6 +62,7 @@ struct Sampler {
 };
 
 Results lower_grid_sample(Builder& b, const Call& call) {
+  b.keep_fp32();  // The grid holds positions.
   const Tensor& x = call.input(0);
   const Tensor& grid = float_input(call, 1);
   require(x.rank() >= 3 && grid.rank() == x.rank(), "a grid of {} does not fit an input of {}",
@@ -87,6 +88,7 @@ Results lower_grid_sample(Builder& b, const Call& call) {
 }
 
 Results lower_affine_grid(Builder& b, const Call& call) {
+  b.keep_fp32();  // The grid holds positions.
   const Tensor& theta = float_input(call, 0);
   const Syms size = b.integers(call.input(1));
   require(size.size() == 4 || size.size() == 5, "the size {} must have 4 or 5 entries", size);
