@@ -9,15 +9,15 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import least_squares
+from scipy.optimize import minimize
 
 Floats = NDArray[np.float64]
 
 # The terms of CostTerms: throughput, latency, code.
-GROUPS = (slice(0, 7), slice(7, 10), slice(10, 12))
+GROUPS = (slice(0, 7), slice(7, 11), slice(11, 13))
 EMPTY_DISPATCH_NS = 3000.0
-# Only the order of one kernel's tiles matters, so most of what they share is not an error.
-SHARED_ERROR_FORGIVEN = 0.7
+# The fit chooses among tiles softly: those within about this ratio of the cheapest all have a chance.
+SOFTNESS = 0.02
 
 
 def predict(terms: Floats, weights: Floats) -> Floats:
@@ -33,17 +33,18 @@ def main(paths: list[str]) -> None:
     names, kernel = np.unique([f"{r['model']} {r['kernel']}" for r in rows], return_inverse=True)
     members = [np.flatnonzero(kernel == k) for k in range(len(names))]
     best = np.array([times[own].min() for own in members])
-    importance = (best[kernel] / times) ** 2
+
     scale = EMPTY_DISPATCH_NS / np.maximum(terms.mean(axis=0), 1)
 
-    def residuals(scaled: Floats) -> Floats:
-        error = np.log(predict(terms, scaled * scale) / times)
-        shared = np.bincount(kernel, error * importance) / np.bincount(kernel, importance)
-        return np.asarray((error - SHARED_ERROR_FORGIVEN * shared[kernel]) * importance)
+    def loss(logarithms: Floats) -> float:
+        """How slow the chosen tiles are; and a little, how wrong the predicted times."""
+        predicted = np.log(predict(terms, np.exp(logarithms) * scale))
+        cheapest = np.array([predicted[own].min() for own in members])
+        chance = np.exp((cheapest[kernel] - predicted) / SOFTNESS)
+        expected = np.bincount(kernel, chance * times) / np.bincount(kernel, chance)
+        return float(np.mean(expected / best) + 0.5 * np.mean((predicted - np.log(times)) ** 2))
 
-    start = np.full(terms.shape[1], 0.1)
-    fit = least_squares(residuals, start, bounds=(0, np.inf), loss="soft_l1", f_scale=0.05)
-    weights = fit.x * scale
+    weights = np.exp(minimize(loss, np.full(terms.shape[1], -2.5), method="L-BFGS-B").x) * scale
     predicted = predict(terms, weights)
     chosen = np.array([times[own[predicted[own].argmin()]] for own in members])
     present = np.array([times[own[0]] for own in members])

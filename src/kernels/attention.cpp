@@ -76,12 +76,12 @@ std::vector<Tile> attention_tiles(const Attention& attention, const Target& targ
             attention_shared_bytes(attention, tile, unit) > target.limits.shared_bytes) {
           continue;
         }
-        // In steps of one subgroup that waits for its loads. A compute unit overlaps about eight.
+        // In steps of one subgroup. A compute unit has the registers for about ten at once.
         const int64_t groups =
             ceil_div(attention.mix.tiles(units * workers * unit.m, attention.mix.columns.size()),
                      target.compute_units);
-        const double work = (real(ceil_div(steps, slices)) + 0.7) * (0.5 + 0.5 * real(units));
-        const double cost = work * (1 + real(groups * tile.workers()) / 8);
+        const double work = real(ceil_div(steps, slices) + 2) * (0.3 + 0.7 * real(units));
+        const double cost = work * std::max(1.0, real(groups * tile.workers()) / 10);
         priced.emplace_back(target.is_software ? real(units * tile.workers()) : cost, tile);
       }
     }

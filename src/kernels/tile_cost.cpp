@@ -14,8 +14,9 @@ namespace {
 
 // Fitted on an H100 by bench/tile_sweep and bench/fit_tiles.py.
 constexpr CostTerms matrix_weights = {
-    {0.0033, 0.92, 15.5, 12.1, 0.0022, 0.023, 2.8}, {511, 0, 2}, {3, 3}};
-constexpr CostTerms fma_weights = {{0.05, 2, 5, 2, 0.003, 0.03, 3}, {400, 0, 2}, {0, 3}};
+    {0.0182, 0, 11.6, 0, 0, 0, 7.31}, {547, 9.8, 12.8, 297}, {14.5, 0}};
+constexpr CostTerms fma_weights = {
+    {0.0808, 1.63, 2.22, 0, 0, 0.129, 70.1}, {338, 1.3, 32.1, 0}, {54.5, 0}};
 
 int64_t operand_work(const Task& task, const ir::Expr& operand) {
   constexpr int64_t scalar_load = 4;
@@ -85,7 +86,8 @@ CostTerms cost_terms(Family family, const Contraction& contraction, const Work& 
                  turns * steps * operands, groups * area * work.epilogue,
                  exchanges(tile) ? groups * area * tile.slices : 0, subgroups}),
           reals({waves * ceil_div(steps, tile.ahead + 1), waves * steps * (products + operands),
-                 waves * result_rounds * work.epilogue}),
+                 waves * result_rounds * work.epilogue,
+                 loops_over_results ? waves * result_rounds : 0}),
           reals({written_steps * (products + operands),
                  (loops_over_results ? 1 : result_rounds) * work.epilogue})};
 }

@@ -22,8 +22,9 @@ struct CostTerms {
   /// What shares the unit's throughput: operands from the L2 cache, operands into registers,
   /// multiplications, other work on operands, the epilogue, the exchange, and starting subgroups.
   std::array<double, 7> throughput;
-  /// What a subgroup does one after the other: waiting for loads, multiplying, and the epilogue.
-  std::array<double, 3> latency;
+  /// What a subgroup does one after the other: waiting for loads, multiplying, the epilogue, and
+  /// waiting for an epilogue's loads where it is a loop.
+  std::array<double, 4> latency;
   /// Instructions to fetch, which are never in a cache when a kernel starts: the loop over K, and
   /// the epilogue.
   std::array<double, 2> code;

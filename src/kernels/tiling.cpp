@@ -71,7 +71,8 @@ int64_t registers(Family family, const Tile& tile, const Target& target) {
   if (family == Family::fma) return 40 + sums + 2 * (tile.units_m + tile.units_n);
   const MatrixUnit& unit = target.matrix.value();
   const int64_t fragment = unit.m * unit.n / target.subgroup_size;
-  return 24 + fragment * (sums + (tile.units_m + tile.units_n) * std::max<int64_t>(tile.ahead, 1));
+  return std::min<int64_t>(
+      40 + fragment * (sums + (tile.units_m + tile.units_n) * (tile.ahead + 1)), 255);
 }
 
 }  // namespace
@@ -115,9 +116,10 @@ std::vector<Tile> ranked_tiles(Family family, const Task& task) {
     for (const Tile& tile :
          family == Family::fragment ? with_pipelinings(shape, steps) : std::vector{shape}) {
       const TileSize size = tile_size(family, tile, target);
+      // The driver can do with a third fewer registers than it would like.
       if (size.threads <= target.limits.threads &&
           size.shared_bytes <= target.limits.shared_bytes &&
-          size.threads * size.registers <= registers_per_unit) {
+          size.threads * size.registers * 2 / 3 <= registers_per_unit) {
         priced.emplace_back(
             estimated_time(family, cost_terms(family, contraction, work, tile, target)), tile);
       }
