@@ -203,7 +203,7 @@ def test_attention_in_fp16_fuses_and_clears_blind_rows(rng):
     node = Node("Attention", Fed(q), Fed(k), Fed(v), Fed(mask))
     session = node.session(precision="fp16")
     assert_same(session.run(None, node.feeds), node.by_reference(), 1e-2)
-    if "coopmat" in session.device.features:
+    if "fragments" in session.device.features:
         assert session.explain()["dispatches"] == 2  # the other finds the blind rows
 
 
