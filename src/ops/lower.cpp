@@ -84,7 +84,12 @@ class Tracer {
     return found->second;
   }
 
-  const Tensor& tensor_of(const std::string& name) { return value_of(name).tensors.at(0); }
+  const Tensor& tensor_of(const std::string& name) {
+    const Results& value = value_of(name);
+    require(value.form == Form::tensor,
+            "expected a tensor, but got a sequence or an empty optional");
+    return value.tensors[0];
+  }
 
   int64_t number_of(const std::string& name) {
     return read_element(builder_.contents(tensor_of(name)), 0).integer();

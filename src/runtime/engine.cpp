@@ -72,6 +72,8 @@ Engine::Engine(const std::shared_ptr<const ops::Model>& model, std::vector<Port>
   } catch (const ops::NeedsInputContents&) {
     return;  // the first run has them
   }
+  // The first of several segments says too little about a run.
+  if (!segments_.empty() && segments_.front().lowered.next) last_run_.reset();
 }
 
 void Engine::set_start(std::vector<Shape> shapes, const std::vector<Port>& overridden) {
@@ -199,7 +201,8 @@ std::vector<Array> Engine::run(std::span<const Array> inputs, const std::vector<
 const std::vector<Engine::Use>& Engine::last_run() const {
   require<InputError>(device_.has_value(),
                       "the cpu device is a reference: it has no kernels to explain or to time");
-  if (!last_run_) fail<InputError>("this model's shapes are not fixed, so run it once first");
+  if (!last_run_)
+    fail<InputError>("this model's shapes or branches are not fixed, so run it once first");
   return *last_run_;
 }
 
