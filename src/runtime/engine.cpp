@@ -16,6 +16,8 @@ namespace {
 /// Each holds its activations. Enough for every length to 4096 at a few batch sizes.
 constexpr size_t programs_per_segment = 48;
 constexpr size_t max_programs = 2048;
+/// An endless loop whose trips each need a program of their own would compile for hours.
+constexpr size_t max_segments_in_run = 10'000;
 
 std::optional<std::vector<Shape>> fixed_shapes(std::span<const Port> ports) {
   std::vector<Shape> shapes;
@@ -165,7 +167,10 @@ std::vector<Array> Engine::execute(Segment& segment, std::span<const Array> inpu
 
 void Engine::note_use(Segment& segment, const Sizes& sizes) {
   if (std::exchange(segment.last_used, runs_) != runs_) {
-    capacity_ = std::clamp(++segments_in_run_ * programs_per_segment, capacity_, max_programs);
+    require<InputError>(++segments_in_run_ <= max_segments_in_run,
+                        "a loop has not ended within the {} programs that a run may compile",
+                        max_segments_in_run);
+    capacity_ = std::clamp(segments_in_run_ * programs_per_segment, capacity_, max_programs);
   }
   if (!segment.program) return;
   const auto use = std::ranges::find(this_run_, segment.program, &Use::program);

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 from huggingface_hub import hf_hub_download
-from onnx import AttributeProto, TensorProto, helper
+from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
 import pumice
 from graphs import TOLERANCES, Graph, assert_close, onnx_runtime
@@ -309,6 +309,18 @@ def test_a_loop_that_never_ends_is_an_error(g):
     with pytest.raises(pumice.InputError, match=r"'endless'.*100000 trips"):
         session.run(None, g.runs()[0])
     assert session.run(None, g.runs()[1])[0] == -1
+
+
+@pytest.mark.slow
+def test_an_endless_loop_that_compiles_each_trip_is_an_error(g):
+    """The cpu device has no buckets, so each length is a program of its own."""
+
+    def step(trip, again, _count):
+        return [again, g.op("Size", g.op("Range", 0, trip, 1000))]
+
+    y = g.op("Loop", "", "", 0, body=body(g, step, [*TRIP, (INT64, [])]))
+    with pytest.raises(pumice.InputError, match="10000 programs"):
+        pumice.Session(g.model([y]), device="cpu").run(None, {})
 
 
 def test_a_scan_output_that_changes_shape_is_an_error(g):
