@@ -194,6 +194,24 @@ TEST(Sym, ElementsOfOneVectorShareTheirBoundsCheck) {
   EXPECT_NE(sign_test(60 - i * 8), sign_test(60 - (i * 8 + 7)));
 }
 
+TEST(Sym, FlattenAndUnflattenCancel) {
+  const Syms extents = {1, 2, 3, 4, 7, 12, Sym::size("n", {3, 4}), Sym::size("m", {65, 128})};
+  Random random(1);
+  for (int round = 0; round < 300; ++round) {
+    Syms shape;
+    Syms index;
+    for (int64_t axis = random.between(1, 4); axis > 0; --axis) {
+      shape.push_back(random.pick(extents));
+      index.push_back(Sym::index(message("i{}", axis), shape.back()));
+    }
+    const Sym position = Sym::index("p", product(shape));
+    EXPECT_EQ(to_text(unflatten(flatten(index, shape), shape)), to_text(index)) << to_text(shape);
+    if (shape[0] == 1) continue;  // then a needless remainder can stay, if a size is dynamic
+    EXPECT_EQ(to_string(flatten(unflatten(position, shape), shape)), to_string(position))
+        << to_text(shape);
+  }
+}
+
 TEST(Sym, SubstitutionReplacesAllVariablesAtOnce) {
   const Sym i = Sym::index("i", 10);
   const Sym j = Sym::index("j", 10);

@@ -99,7 +99,7 @@ TEST_F(HandWrittenGraph, IsRefusedWithAResultThatDoesNotExistYet) {
 
 TEST_F(HandWrittenGraph, IsRefusedWithANodeOfTheWrongKind) {
   graph.nodes[0].kind = ir::Node::Kind::contract;
-  EXPECT_TRUE(is_refused("not one sum of products"));
+  EXPECT_TRUE(is_refused("sum of products"));
   graph.nodes[0].kind = ir::Node::Kind::map;
   EXPECT_TRUE(is_refused("it has 1 reductions"));
 }

@@ -103,6 +103,11 @@ TEST_P(InventedTarget, RunsConvolutions) {
   expect_all_runnable(residual_convolution(Sym::size("batch", {3, 4}), 3, 10, 15), false);
 }
 
+TEST_P(InventedTarget, RunsAttentionOfADynamicLength) {
+  EXPECT_EQ(expect_all_runnable(attention(3, length, 64), true).contains(Family::attention),
+            half_family() == Family::fragment);
+}
+
 TEST_P(InventedTarget, ReducesShortAndLongRows) {
   expect_all_runnable(spelled_out_layer_norm(length, 384), true);
   expect_all_runnable(one_operator("Softmax", {{1, 50257}}), false);
@@ -118,6 +123,14 @@ TEST_P(InventedTarget, StoresNarrowTypes) {
 
 TEST_P(InventedTarget, CoversMoreWorkgroupsThanOneAxisOfTheGridHolds) {
   expect_all_runnable(one_operator("Add", {{9001, 1}, {3001}}), false);
+}
+
+TEST_P(InventedTarget, ReadsMoreTensorsThanItCanBind) {
+  TestModel m;
+  const auto inputs = map_each(sequence(0, 30), [&](int) { return m.input({length, 4}); });
+  m.output(m.op("Sum", inputs));
+  m.output(m.op("Concat", inputs, {{"axis", int64_t{1}}}));
+  expect_all_runnable(m, false);
 }
 
 INSTANTIATE_TEST_SUITE_P(All, InventedTarget,

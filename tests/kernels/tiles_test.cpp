@@ -1,4 +1,4 @@
-// Tiles that only a large GPU would choose, run on whatever device there is.
+// Tiles and teams that only a large GPU would choose, run on whatever device there is.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -83,9 +83,35 @@ class Bench {
 Tile smallest(std::vector<Tile> tiles, const Wanted& wanted) {
   std::erase_if(tiles, std::not_fn(wanted));
   std::ranges::stable_sort(tiles, {}, [](const Tile& tile) {
-    return std::pair(tile.units_m * tile.units_n, tile.workers());
+    return std::tuple(tile.units_m * tile.units_n, tile.workers(), tile.unroll, tile.ahead,
+                      tile.drains);
   });
   return tiles.at(0);
+}
+
+/// Runs a model whose kernels of `family` take a wanted tile, if they are tiled.
+void expect_reference_result(const runtime::OpenDevice& opened, Family family, TestModel model,
+                             const Wanted& wanted, double tolerance) {
+  const std::vector<Array> inputs = model.example_inputs();
+  const bool fp16 = family != Family::fma && family != Family::reduce;
+  const ir::Graph graph = model.optimized(opened.target, {.fp16 = fp16});
+  Bench bench(opened, graph);
+  for (size_t i = 0; i < inputs.size(); ++i) bench.set(graph.inputs[i], inputs[i]);
+  bench.set_sizes(map_each(model.variables(), [&](const Sym& size) {
+    return static_cast<int32_t>(evaluate(size, model.sizes()));
+  }));
+  std::string schedule;
+  for (const ir::Node& node : graph.nodes) {
+    const kernels::Task task = {graph, node, opened.target, model.variables()};
+    const std::vector<Tile> tiles = candidate_tiles(task);
+    const auto made = tiles.empty() ? generate(task) : generate(task, smallest(tiles, wanted));
+    if (made.family == family) schedule = made.schedule;
+    bench.dispatch(node, made.kernel);
+  }
+  ASSERT_NE(schedule, "") << "no kernel is of this family";
+  const Array expected = reference::evaluate(model.lowered(), inputs, model.sizes())[0];
+  EXPECT_LT(relative_error(bench.run(graph.outputs[0], model.sizes()), expected), tolerance)
+      << schedule;
 }
 
 struct Variant {
@@ -100,57 +126,33 @@ class Tiles : public testing::TestWithParam<Variant> {
   void SetUp() override {
     opened = runtime::open_device("", true, GetParam().hidden);
     const auto& matrix = opened.target.matrix;
-    if (family != Family::fma && (!matrix || (family == Family::fragment && !matrix->lanes))) {
+    if (family != Family::fma && (!matrix || (family != Family::staged && !matrix->lanes))) {
       GTEST_SKIP() << opened.target.name << " lacks these cooperative matrices";
     }
   }
 
-  /// The model has one contraction, of numbers so short that fp16 operands lose nothing.
-  void expect_reference_result(TestModel model, const Wanted& wanted) const {
-    const std::vector<Array> inputs = model.example_inputs();
-    const ir::Graph graph = model.optimized(opened.target, {.fp16 = family != Family::fma});
-    Bench bench(opened, graph);
-    for (size_t i = 0; i < inputs.size(); ++i) bench.set(graph.inputs[i], inputs[i]);
-    bench.set_sizes(map_each(model.variables(), [&](const Sym& size) {
-      return static_cast<int32_t>(evaluate(size, model.sizes()));
-    }));
-    std::string schedule;
-    for (const ir::Node& node : graph.nodes) {
-      const kernels::Task task = {graph, node, opened.target, model.variables()};
-      const bool is_tested = kernels::family_of(node, opened.target) == family;
-      const auto made =
-          is_tested ? generate(task, smallest(candidate_tiles(task), wanted)) : generate(task);
-      if (is_tested) schedule = made.schedule;
-      bench.dispatch(node, made.kernel);
-    }
-    ASSERT_NE(schedule, "") << "no kernel is of this family";
-    const Array expected = reference::evaluate(model.lowered(), inputs, model.sizes())[0];
-    EXPECT_LT(relative_error(bench.run(graph.outputs[0], model.sizes()), expected), 1e-6)
-        << schedule;
+  /// The models' numbers are so short that fp16 operands lose nothing, unless they are computed.
+  void check(const TestModel& model, const Wanted& wanted, double tolerance = 1e-6) const {
+    expect_reference_result(opened, family, model, wanted, tolerance);
   }
 
   Family family = GetParam().family;
   runtime::OpenDevice opened;
 };
 
-TEST_P(Tiles, ShortAndUnsliced) {
-  expect_reference_result(dense_layer(19, 21, 13), [](const Tile& t) { return t.slices == 1; });
-}
-
-TEST_P(Tiles, LongAndUnsliced) {
-  expect_reference_result(dense_layer(9, 1003, 11), [](const Tile& t) { return t.slices == 1; });
+TEST_P(Tiles, RaggedEdges) {
+  check(dense_layer(19, 21, 13), [](const Tile& t) { return t.slices == 1; });
 }
 
 TEST_P(Tiles, SeveralUnitsPerWorker) {
   const int64_t least = family == Family::fma ? 8 : 2;
-  expect_reference_result(dense_layer(37, 40, 35), [&](const Tile& tile) {
-    return tile.units_m >= least && tile.units_n >= 2;
-  });
+  check(dense_layer(37, 40, 35),
+        [&](const Tile& tile) { return tile.units_m >= least && tile.units_n >= 2; });
 }
 
 TEST_P(Tiles, SeveralWorkersEachWay) {
-  expect_reference_result(dense_layer(Sym::size("rows", {33, 64}), 24, 41),
-                          [](const Tile& t) { return t.workers_m > 1 && t.workers_n > 1; });
+  check(dense_layer(Sym::size("rows", {33, 64}), 24, 41),
+        [](const Tile& t) { return t.workers_m > 1 && t.workers_n > 1; });
 }
 
 /// The staged kernel never slices K.
@@ -160,32 +162,94 @@ Wanted sliced(int64_t slices) {
   return [=](const Tile& tile) { return tile.slices >= slices; };
 }
 
-TEST_P(SlicedTiles, ARaggedLastSlice) {
-  expect_reference_result(dense_layer(17, 187, 9), sliced(3));
-}
-
-TEST_P(SlicedTiles, Looped) { expect_reference_result(dense_layer(5, 2051, 12), sliced(2)); }
+TEST_P(SlicedTiles, ARaggedLastSlice) { check(dense_layer(17, 187, 9), sliced(3)); }
 
 TEST_P(SlicedTiles, AmongSeveralWorkers) {
-  expect_reference_result(dense_layer(35, 130, 37), [&](const Tile& tile) {
+  check(dense_layer(35, 130, 37), [&](const Tile& tile) {
     return sliced(2)(tile) && tile.workers_m > 1 && tile.units_n > 1;
   });
 }
 
-TEST_P(SlicedTiles, Convolution) {
-  expect_reference_result(residual_convolution(1, 32, 10, 3), sliced(2));
-}
+TEST_P(SlicedTiles, Convolution) { check(residual_convolution(1, 32, 10, 3), sliced(2)); }
 
 TEST_P(SlicedTiles, ConvolutionOfAwkwardChannels) {
-  expect_reference_result(residual_convolution(Sym::size("batch", {2, 4}), 13, 6, 3), sliced(3));
+  check(residual_convolution(Sym::size("batch", {2, 4}), 13, 6, 3), sliced(3));
 }
 
 TEST_P(SlicedTiles, BatchesOfADynamicDepth) {
   const Sym depth = Sym::size("depth", {65, 128});
   TestModel m;
   m.output(m.op("MatMul", {m.input({3, 10, depth}), m.input({3, depth, 9})}));
-  expect_reference_result(m, sliced(4));
+  check(m, sliced(4));
 }
+
+/// A step of fp16, for operands that a kernel computes and then rounds.
+constexpr double half_tolerance = 0x1p-10;
+
+class FragmentTiles : public Tiles {};
+
+TEST_P(FragmentTiles, Unrolled) {
+  check(dense_layer(9, 60, 11), [](const Tile& t) { return t.ahead > 2; });
+}
+
+TEST_P(FragmentTiles, LoopedWithOneStepAhead) {
+  check(dense_layer(9, 403, 11), [](const Tile& t) { return t.ahead == 1 && t.unroll == 1; });
+}
+
+TEST_P(FragmentTiles, SlicedAndLoopedInPairsOfSteps) {
+  check(dense_layer(5, 1381, 12), [](const Tile& t) { return t.slices == 2 && t.unroll == 2; });
+}
+
+TEST_P(FragmentTiles, DrainedThroughSharedMemory) {
+  check(dense_layer(21, 40, 19), [](const Tile& t) { return t.slices == 1 && t.drains; });
+}
+
+TEST_P(FragmentTiles, SlicesShareTheStatisticsOfAFoldedNorm) {
+  TestModel m;
+  constexpr int64_t to_float = 1;
+  const auto x = m.op("Cast", {m.input({11, 70}, DType::f16)}, {{"to", to_float}});
+  const auto y = m.op("LayerNormalization", {x, m.weight({70}), m.weight({70})});
+  m.output(m.op("MatMul", {y, m.weight({70, 9})}));
+  ASSERT_EQ(dispatched(m.optimized(opened.target, {.fp16 = true})).size(), 1);
+  check(m, sliced(2), half_tolerance);
+}
+
+class AttentionTiles : public Tiles {};
+
+TEST_P(AttentionTiles, SlicesOfTheKeysOfWhichTheLastIsEmpty) {
+  check(attention(2, Sym::size("length", {65, 128}), 8), sliced(4), half_tolerance);
+}
+
+TEST_P(AttentionTiles, SeveralUnitsAndWorkers) {
+  const auto wanted = [](const Tile& t) {
+    return t.units_m > 1 && t.workers_m > 1 && t.slices > 1;
+  };
+  check(attention(1, 37, 12), wanted, half_tolerance);
+}
+
+/// With the teams and the unrolling of a large GPU, which a software driver would not get.
+void check_reduction(const TestModel& model, const std::string& hidden = "") {
+  runtime::OpenDevice opened = runtime::open_device("", true, hidden);
+  opened.target.is_software = false;
+  opened.target.compute_units = 132;
+  expect_reference_result(opened, Family::reduce, model, nullptr, 1e-5);
+}
+
+TestModel softmax(const Syms& shape, int64_t axis) {
+  TestModel m;
+  m.output(m.op("Softmax", {m.input(shape)}, {{"axis", axis}}));
+  return m;
+}
+
+TEST(ReduceKernel, RowsWithinASubgroup) { check_reduction(spelled_out_layer_norm(5, 24)); }
+
+TEST(ReduceKernel, RowsAcrossSubgroups) {
+  check_reduction(softmax({3, Sym::size("n", {257, 512})}, 1));
+}
+
+TEST(ReduceKernel, RowsWithoutSubgroups) { check_reduction(softmax({3, 77}, 1), "subgroups"); }
+
+TEST(ReduceKernel, ColumnsSideBySide) { check_reduction(softmax({45, 6}, 0)); }
 
 Variant fragment() { return {"fragment", Family::fragment, ""}; }
 Variant staged() { return {"staged", Family::staged, "fragments"}; }
@@ -194,6 +258,9 @@ std::string name_of(const testing::TestParamInfo<Variant>& test) { return test.p
 
 INSTANTIATE_TEST_SUITE_P(All, Tiles, testing::Values(fragment(), staged(), fma()), name_of);
 INSTANTIATE_TEST_SUITE_P(All, SlicedTiles, testing::Values(fragment(), fma()), name_of);
+INSTANTIATE_TEST_SUITE_P(All, FragmentTiles, testing::Values(fragment()), name_of);
+INSTANTIATE_TEST_SUITE_P(All, AttentionTiles,
+                         testing::Values(Variant{"attention", Family::attention}), name_of);
 
 }  // namespace
 }  // namespace pumice::test

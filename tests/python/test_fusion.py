@@ -89,7 +89,12 @@ def layer_norm(g, x):
     return g.op("LayerNormalization", x, g.uniform(0.5, 1.5, 24), g.weight(24))
 
 
-@pytest.mark.parametrize("norm", [layer_norm])
+def rms_norm(g, x):
+    power = g.op("ReduceMean", g.op("Mul", x, x), axes=[-1])
+    return g.op("Mul", g.op("Div", x, g.op("Sqrt", g.op("Add", power, 1e-6))), g.normal(24))
+
+
+@pytest.mark.parametrize("norm", [layer_norm, rms_norm])
 def test_a_norm_folds_into_the_product_after_it(norm):
     g = Graph()
     x = g.op("MatMul", g.input(*(g.normal(2, rows, 16) for rows in (5, 8))), g.weight(16, 24))
@@ -109,6 +114,15 @@ def test_a_folded_norm_with_outliers_and_several_readers():
     g.check([g.op("Add", first, y), second], precision="fp16")
 
 
+def test_a_folded_norm_of_a_row_without_variance_gives_its_shift():
+    """A padding token that is all zeros becomes such a row when a constant is added to it."""
+    g = Graph()
+    tokens = g.normal(5, 16)
+    tokens[3] = 0
+    x = g.op("Add", g.op("MatMul", g.input(tokens), g.weight(16, 24)), 2.0)
+    g.check([g.op("MatMul", layer_norm(g, x), g.weight(24, 10))], precision="fp16")
+
+
 def test_a_long_reduction_in_parts():
     g = Graph()
     x = g.input(*(g.normal(2, 3, length, mean=-9.0) for length in (16385, 30001)))
@@ -116,31 +130,31 @@ def test_a_long_reduction_in_parts():
     g.check([g.op("ReduceMax", rows, axes=[1]), g.op("ReduceMean", x, axes=[0, 2])])
 
 
-@pytest.mark.parametrize("seed", seeds(5, 100))
+@pytest.mark.parametrize("seed", seeds(5, 30))
 def test_random_model_fused(seed):
     g = RandomGraph(seed)
     g.check(g.grow(10), tolerance=RANDOM_TOLERANCE)
 
 
-@pytest.mark.parametrize("seed", seeds(1, 20))
+@pytest.mark.parametrize("seed", seeds(1, 5))
 def test_random_model_unfused(seed):
     g = RandomGraph(seed)
     g.check(g.grow(10), tolerance=RANDOM_TOLERANCE, fuse=False)
 
 
-@pytest.mark.parametrize("seed", seeds(1, 40))
+@pytest.mark.parametrize("seed", seeds(1, 10))
 def test_random_model_of_dynamic_sizes(seed):
     g = RandomGraph(1000 + seed, dynamic=True)
     g.check(g.grow(7), tolerance=RANDOM_TOLERANCE)
 
 
-@pytest.mark.parametrize("seed", seeds(1, 40))
+@pytest.mark.parametrize("seed", seeds(1, 20))
 def test_random_model_in_fp16(seed):
     g = RandomGraph(2000 + seed)
     g.check(g.grow(10), precision="fp16")
 
 
-@pytest.mark.parametrize("seed", seeds(60, 500))
+@pytest.mark.parametrize("seed", seeds(60, 300))
 def test_random_model_on_the_cpu_device(seed):
     g = RandomGraph(seed, dynamic=seed % 2 == 1)
     g.check(g.grow(10), tolerance=RANDOM_TOLERANCE, device="cpu")

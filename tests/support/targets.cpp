@@ -40,12 +40,12 @@ Target nvidia_like() {
 Target unknown_lanes() {
   return {.name = "unknown_lanes",
           .compute_units = 48,
-          .limits = {.threads = 256, .shared_bytes = 32768, .buffers = 8},
+          .limits = {.threads = 256, .shared_bytes = 32768, .buffers = 16},
           .features = {.fp16 = true, .int64 = true, .storage16 = true},
           .subgroup_size = 64,
           .matrix = MatrixUnit{16, 16, 16}};
 }
 
-Target bare_vulkan() { return {.name = "bare_vulkan"}; }
+Target bare_vulkan() { return {.name = "bare_vulkan", .limits = {.buffers = 12}}; }
 
 }  // namespace pumice::test
