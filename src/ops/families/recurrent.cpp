@@ -95,7 +95,7 @@ class Pass {
     const Tensor& matrix = layer.call.input(recurrence);
     const Syms shape = {layer.batch, count, layer.hidden};
     const auto row = [&](const Index& i) { return (first + i[1]) * layer.hidden + i[2]; };
-    const Tensor sums = b.contract(shape, {layer.hidden}, [&](const Index& i, const Index& r) {
+    Tensor sums = b.contract(shape, {layer.hidden}, [&](const Index& i, const Index& r) {
       return std::pair(state({i[0], r[0]}).cast(matrix.dtype()),
                        matrix({direction_, row(i), r[0]}));
     });
