@@ -94,16 +94,15 @@ Operand sum_product(Builder& b, const std::vector<Operand>& factors, const Label
       return all[std::ranges::find(order, label) - order.begin()];
     }));
   };
-  const auto term = [&](const Index& i, const Index& r) {
+  const auto first = [&](const Index& i, const Index& r) {
     return widen(element(factors[0], i, r));
   };
-  if (factors.size() == 1)
-    return {b.reduce(ScalarOp::add, shape_of(kept), shape_of(summed), term), kept};
-  return {b.contract(shape_of(kept), shape_of(summed),
-                     [&](const Index& i, const Index& r) {
-                       return std::pair(term(i, r), widen(element(factors[1], i, r)));
-                     }),
-          kept};
+  const auto both = [&](const Index& i, const Index& r) {
+    return std::pair(first(i, r), widen(element(factors[1], i, r)));
+  };
+  const Syms shape = shape_of(kept);
+  if (factors.size() == 1) return {b.reduce(ScalarOp::add, shape, shape_of(summed), first), kept};
+  return {b.contract(shape, shape_of(summed), both), kept};
 }
 
 /// Those of `labels` that the output or an operand from `first` on has, each once.
