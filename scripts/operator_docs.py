@@ -45,20 +45,29 @@ import pumice.backend
 ONNX's default device, `"CPU"`, leaves the choice to pumice."""
 
 NOTES = {
+    "Attention": "The softmax is in at least float32, whatever `softmax_precision` says.",
     "AveragePool": "What `ceil_mode` overhangs never counts as padding, as in ONNX Runtime.",
     "BatchNormalization": "Training mode from opset 14 on.",
+    "Bernoulli, Dropout, Multinomial, Random*": "Threefry-2x32, keyed by the session's and the "
+    "node's `seed`; each run draws anew.",
     "BitCast": "A NaN loses its payload, and a device that flushes subnormals reads them as zeros.",
     "ConvTranspose": "One contraction over all output phases; no zeros are inserted.",
+    "CumSum, ScatterElements, ScatterND": "Floats are summed in a fixed tree, not one by one. Of "
+    "several replacements the last wins.",
+    "DFT, STFT": "Lengths up to 2^24, each compiled on its own. They stay in float32 under `fp16`.",
     "DequantizePacked": "Not the formats `gguf:iq1_*`, `gguf:iq2_*` and `gguf:iq3_*`.",
     "Det": "Up to 256 rows.",
     "Einsum": "Operands are contracted from left to right.",
     "Erf, Exp, Log, Pow, Sin, Cos, Tanh": "On a Vulkan device, float64 gets float32's accuracy and "
     "range here, and in the operators composed of these.",
+    "GRU, LSTM, RNN, LinearAttention": "Up to 8192 steps. A dynamic length runs as many steps as "
+    "the longest in its bucket.",
     "GridSample": "Up to 4 spatial axes.",
     "Resize": "Positions are exact fractions; a scale is the simple fraction that its float rounds "
     "(0.7 is 7/10).",
     "RoiAlign": "Without a `sampling_ratio`, the number of samples is read back from the regions.",
     "TfIdfVectorizer": "Integer tokens only.",
+    "TopK": "Always sorted; ties go to the lower index, and NaN is the greatest.",
 }
 
 

@@ -33,10 +33,6 @@ EVERYWHERE = {
         for axis in (-1, 0, 1)
         for version in ("", "_ver18")
     ],
-    "The expected values were rounded to fp16 at each step; pumice's are 2 units away": [
-        "test_attention_4d_causal_fp16",
-        "test_attention_4d_causal_fp16_expanded",
-    ],
     "The expected values hold a rounding error of 1.9e-7 where the true value is 0": [
         "test_dft_inverse",
         "test_dft_inverse_opset19",
@@ -44,10 +40,12 @@ EVERYWHERE = {
 }
 
 ON_CPU = {
+    "The expected values were rounded to fp16 at each step; the reference's are not": [
+        "test_attention_4d_causal_fp16",
+        "test_attention_4d_causal_fp16_expanded",
+    ],
     "The reference divides in fp64, which misses a tie that exists only in fp32": [
         "test_dynamicquantizelinear",
         "test_dynamicquantizelinear_expanded",
     ],
 }
-
-ON_VULKAN = {}

@@ -1,11 +1,7 @@
-"""ONNX's own backend tests, with its own tolerances.
-
-All of them run on the reference, and a sample on the Vulkan device; the slow tier runs the rest.
-"""
+"""ONNX's own backend tests, with its own tolerances, on the reference and on the Vulkan device."""
 
 import re
 import warnings
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +10,10 @@ import pytest
 from onnx.backend.test.loader import DATA_DIR, load_model_tests
 from onnx.backend.test.runner import Runner
 
-import expected_failures
 import pumice
 import pumice.backend
+from expected_failures import EVERYWHERE, ON_CPU
 
-SAMPLED_ONE_IN = 4
 PLAIN_TYPES = {
     onnx.TensorProto.DataType.Value(name)
     for name in ["BOOL", "FLOAT16", "BFLOAT16", "FLOAT", "DOUBLE"]
@@ -67,11 +62,10 @@ CASES = load_cases()
 PLAIN = [name for name, case in CASES.items() if is_plain(model_of(case))]
 
 
-def parameters(failures, is_slow=lambda name: False):
-    listed = {**expected_failures.EVERYWHERE, **failures}
-    reasons = {name: reason for reason, names in listed.items() for name in names}
+def parameters(failures):
+    reasons = {name: reason for reason, names in failures.items() for name in names}
     for name in PLAIN:
-        marks = [pytest.mark.slow] if is_slow(name) else []
+        marks = []
         if name in reasons:
             wrong = (AssertionError, pumice.UnsupportedError)
             marks.append(pytest.mark.xfail(reason=reasons[name], raises=wrong, strict=True))
@@ -87,17 +81,12 @@ def check(case, device):
         Runner.assert_similar_outputs(as_arrays(expected), outputs, case.rtol, case.atol)
 
 
-@pytest.mark.parametrize("case", parameters(expected_failures.ON_CPU))
+@pytest.mark.parametrize("case", parameters(EVERYWHERE | ON_CPU))
 def test_on_the_reference(case):
     check(case, "cpu")
 
 
-@pytest.mark.parametrize(
-    "case",
-    parameters(
-        expected_failures.ON_VULKAN, lambda name: zlib.crc32(name.encode()) % SAMPLED_ONE_IN != 0
-    ),
-)
+@pytest.mark.parametrize("case", parameters(EVERYWHERE))
 def test_on_vulkan(case):
     try:
         check(case, "CPU")
@@ -114,8 +103,7 @@ def test_the_others_are_refused(name):
 
 
 def test_expected_failures_exist():
-    lists = [expected_failures.EVERYWHERE, expected_failures.ON_CPU, expected_failures.ON_VULKAN]
-    listed = {name for each in lists for names in each.values() for name in names}
+    listed = {name for names in (EVERYWHERE | ON_CPU).values() for name in names}
     assert listed - set(PLAIN) == set()
 
 
