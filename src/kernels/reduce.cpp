@@ -63,8 +63,9 @@ Plan make_plan(const Task& task) {
     const int64_t widest = plan.rows.size() < task.target.compute_units ? most_threads : 256;
     plan.team = std::min({std::max(vectors / 4, std::min(vectors, lanes)), widest, most_threads});
   } else {
-    // A window is too short to share among threads.
-    const bool is_window = plan.along.size() <= max_window && !task.target.is_software;
+    // A window is too short to share among threads, if there are enough of them.
+    const bool is_window = plan.along.size() <= max_window &&
+                           plan.rows.size() >= device_threads / 4 && !task.target.is_software;
     const int64_t spare = std::max(plan.rows.size() / device_threads, vector / 4);
     plan.rows_per_thread =
         power_of_two_dividing(plan.rows.run_length(), is_window ? std::min(vector, spare) : vector);

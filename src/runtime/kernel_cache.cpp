@@ -9,28 +9,34 @@
 
 namespace pumice::runtime {
 
+kernels::Generated generate(const ir::Graph& graph, const Job& job, Target target,
+                            std::span<const Sym> sizes) {
+  target.compute_units = job.compute_units;
+  return kernels::generate({graph, graph.nodes[job.node], target, sizes});
+}
+
 std::vector<const CompiledKernel*> KernelCache::get(const ir::Graph& graph,
-                                                    std::span<const int> nodes,
+                                                    std::span<const Job> jobs,
                                                     std::span<const Sym> sizes) {
   std::vector<Fingerprint> keys;
-  std::map<Fingerprint, const ir::Node*> missing;
-  for (const int node : nodes) {
-    const ir::Node& n = graph.nodes[node];
-    keys.push_back(kernels::kernel_key(graph, n));
+  std::map<Fingerprint, Job> missing;
+  for (const Job& job : jobs) {
+    const ir::Node& n = graph.nodes[job.node];
+    keys.push_back(Fingerprint::of(kernels::kernel_key(graph, n), job.compute_units));
     if (kernels::reads_sizes(graph, n)) keys.back().add(sizes);
-    if (!kernels_.contains(keys.back())) missing.emplace(keys.back(), &n);
+    if (!kernels_.contains(keys.back())) missing.emplace(keys.back(), job);
   }
 
   const std::vector work(missing.begin(), missing.end());
   std::vector<CompiledKernel> compiled(work.size());
   parallel_for(work.size(), [&](size_t i) {
-    const ir::Node& node = *work[i].second;
+    const Job& job = work[i].second;
     try {
-      const auto [kernel, family, schedule] =
-          kernels::generate({graph, node, device_.target, sizes});
+      const auto [kernel, family, schedule] = generate(graph, job, device_.target, sizes);
       compiled[i] = {device_.device->compile(kernel, device_.target.features), family, schedule};
     } catch (const Error&) {
-      rethrow_with_context(message("the kernel for {}", source_names(graph, node)));
+      rethrow_with_context(
+          message("the kernel for {}", source_names(graph, graph.nodes[job.node])));
     }
   });
   for (size_t i = 0; i < work.size(); ++i) kernels_.emplace(work[i].first, std::move(compiled[i]));

@@ -36,11 +36,9 @@ Program::Program(ir::Graph graph, Syms sizes, const OpenDevice& device, KernelCa
     : graph_(std::move(graph)), sizes_(std::move(sizes)), device_(device) {
   const std::vector<bool> is_fixed = graph_.fixed_values();
   const Levels levels = schedule(graph_, is_fixed);
-  std::vector<int> nodes;
+  const std::vector<Job> jobs = share_device(graph_, levels, device_.target.compute_units);
   std::vector<ir::ValueId> constants;
-  for (const std::vector<int>& level : levels)
-    nodes.insert(nodes.end(), level.begin(), level.end());
-  for (const int node : nodes) {
+  for (const auto& [node, units] : jobs) {
     if (graph_.nodes[node].checks_indices()) checking_nodes_.push_back(node);
     for (const ir::ValueId id : graph_.nodes[node].inputs()) {
       if (is_fixed[id]) constants.push_back(id);
@@ -51,8 +49,8 @@ Program::Program(ir::Graph graph, Syms sizes, const OpenDevice& device, KernelCa
   place_edges();
   place_activations(levels);
   spans_.merge(weights.load(graph_, constants));
-  const std::vector<const CompiledKernel*> compiled = kernels.get(graph_, nodes, sizes_);
-  for (size_t i = 0; i < nodes.size(); ++i) steps_.push_back({nodes[i], compiled[i]});
+  const std::vector<const CompiledKernel*> compiled = kernels.get(graph_, jobs, sizes_);
+  for (size_t i = 0; i < jobs.size(); ++i) steps_.push_back({jobs[i], compiled[i]});
   record();
 }
 
@@ -100,8 +98,8 @@ void Program::place_edges() {
 void Program::record() {
   const size_t first_status = graph_.inputs.size() + 1;
   size_t next_status = first_status;
-  for (const auto& [node, kernel] : steps_) {
-    const ir::Node& n = graph_.nodes[node];
+  for (const auto& [job, kernel] : steps_) {
+    const ir::Node& n = graph_.nodes[job.node];
     const Bindings bindings = {[&](ir::ValueId id) { return spans_.at(id); },
                                edges_[graph_.inputs.size()],
                                n.checks_indices() ? edges_[next_status++] : Span()};

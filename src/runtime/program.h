@@ -14,7 +14,7 @@ namespace pumice::runtime {
 class Program {
  public:
   struct Step {
-    int node;
+    Job job;
     const CompiledKernel* kernel;
   };
 

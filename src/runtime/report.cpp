@@ -29,8 +29,8 @@ TensorInfo tensor_info(const ir::Value& value, const Sizes& sizes) {
 
 KernelInfo kernel_info(const Engine::Use& use, const Program::Step& step, size_t number) {
   const ir::Graph& graph = use.program->graph();
-  const auto& [place, kernel] = step;
-  const ir::Node& node = graph.nodes[place];
+  const auto& [job, kernel] = step;
+  const ir::Node& node = graph.nodes[job.node];
   const auto describe = [&](ir::ValueId id) { return tensor_info(graph.values[id], use.sizes); };
   return {kernel_name(node, number),         source_names(graph, node),
           to_string(kernel->family),         kernel->schedule,
@@ -95,7 +95,7 @@ Explanation explain(Engine& engine) {
     for (const Program::Step& step : program.steps()) {
       result.kernels.push_back(kernel_info(use, step, result.kernels.size()));
       result.relayouts +=
-          is_relayout(program.graph(), program.graph().nodes[step.node]) ? use.times : 0;
+          is_relayout(program.graph(), program.graph().nodes[step.job.node]) ? use.times : 0;
     }
   }
   return result;
@@ -106,9 +106,9 @@ std::vector<KernelSource> kernel_sources(Engine& engine) {
   for (const Engine::Use& use : engine.last_run()) {
     const Program& program = *use.program;
     for (const Program::Step& step : program.steps()) {
-      const ir::Node& node = program.graph().nodes[step.node];
+      const ir::Node& node = program.graph().nodes[step.job.node];
       const auto generated =
-          kernels::generate({program.graph(), node, engine.device().target, program.sizes()});
+          generate(program.graph(), step.job, engine.device().target, program.sizes());
       sources.push_back({kernel_name(node, sources.size()), to_string(program.graph(), node),
                          to_string(generated.kernel)});
     }
@@ -132,7 +132,7 @@ std::vector<KernelTime> profile(Engine& engine, int runs) {
     const Program& program = *use.program;
     const auto samples = sample_times(program, device::Timing::each, runs);
     for (size_t i = 0; i < samples.size(); ++i) {
-      const ir::Node& node = program.graph().nodes[program.steps()[i].node];
+      const ir::Node& node = program.graph().nodes[program.steps()[i].job.node];
       const Shape extents =
           ir::evaluate_shape(extents_of(concatenated(node.axes, node.inner)), use.sizes);
       const auto points = static_cast<double>(element_count(extents));

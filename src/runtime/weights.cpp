@@ -102,14 +102,14 @@ class Loader {
       if (batches.back().bytes >= batch_bytes) batches.emplace_back();
       include(id, batches.back());
     }
-    std::vector<int> nodes;
+    std::vector<Job> jobs;
     int64_t bytes = 0;
     for (const Batch& batch : batches) {
-      nodes.insert(nodes.end(), batch.nodes.begin(), batch.nodes.end());
+      for (const int node : batch.nodes) jobs.push_back({node, device_.target.compute_units});
       bytes += batch.bytes;
     }
-    const std::vector<const CompiledKernel*> compiled = cache.get(graph_, nodes, {});
-    for (size_t i = 0; i < nodes.size(); ++i) pipelines_[nodes[i]] = compiled[i]->pipeline.get();
+    const std::vector<const CompiledKernel*> compiled = cache.get(graph_, jobs, {});
+    for (size_t i = 0; i < jobs.size(); ++i) pipelines_[jobs[i].node] = compiled[i]->pipeline.get();
     Uploader uploader(*device_.device, bytes);
     for (const Batch& batch : batches) fill(batch, uploader);
   }
