@@ -279,7 +279,7 @@ void refuse_other_formats(Bytes bytes) {
     require(!matches, "not an ONNX file: it is {}", what);
   };
   refuse_if(text.starts_with("version https://git-lfs"), "a Git LFS pointer (try `git lfs pull`)");
-  refuse_if(text.starts_with("<"), "a web page or other HTML");
+  refuse_if(text.starts_with('<'), "a web page or other HTML");
   refuse_if(text.starts_with("PK\3\4"), "a zip archive, such as a PyTorch checkpoint");
   refuse_if(text.starts_with("GGUF"), "a GGUF file");
   refuse_if(text.starts_with("\x93NUMPY"), "a NumPy array");

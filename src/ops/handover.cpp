@@ -65,6 +65,7 @@ size_t Builder::place_of_input(ir::ValueId id) const {
   return std::ranges::find(graph_.inputs, id) - graph_.inputs.begin();
 }
 
+// NOLINTNEXTLINE(bugprone-std-exception-baseclass): a signal to lower(), not an error
 void Builder::suspend(Tensors saved) { throw Suspension{std::move(saved)}; }
 
 Lowered Builder::finish_segment(bool keeps_all_inputs) {

@@ -50,6 +50,8 @@ bool Builder::is_constant(const Tensor& tensor) const {
   return graph_.values[tensor.id_].role == Role::constant;
 }
 
+// NOLINTBEGIN(bugprone-std-exception-baseclass): these throw signals, not errors
+
 Syms Builder::integers(const Tensor& tensor) {
   require(!is_float(tensor.dtype()), "expected integers, but got {}", tensor.dtype());
   // The segment ends as early as it can, so that the arithmetic after it is followed symbolically.
@@ -149,5 +151,7 @@ Array Builder::evaluate_on_host(ir::ValueId id) {
   }
   return reference::evaluate(needed, inputs, sizes_)[0];
 }
+
+// NOLINTEND(bugprone-std-exception-baseclass)
 
 }  // namespace pumice::ops

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <exception>
 
 #include "base/error.h"
 #include "base/lists.h"
@@ -16,7 +17,7 @@ using ir::Expr;
 constexpr int64_t max_points = 32;
 
 /// Ends the attempt: the device will compute this value like any other.
-struct NotSymbolic {};
+struct NotSymbolic : std::exception {};
 
 /// The whole numbers that a type holds without a gap. Floats are followed while they are those.
 Range exact_range(DType dtype) {
