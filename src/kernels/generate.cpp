@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/error.h"
 #include "base/lists.h"
-#include "base/text.h"
 #include "ir/walk.h"
 #include "kernels/attention.h"
 #include "kernels/contraction.h"
@@ -12,6 +12,22 @@
 #include "kernels/tiling.h"
 
 namespace pumice::kernels {
+namespace {
+
+/// Kernels count in int32, and go a little past the end to fill their last tile.
+void require_indexable(const Task& task) {
+  constexpr int64_t limit = INT32_MAX - (1 << 20);
+  std::vector<Syms> shapes = {extents_of(task.node.axes), extents_of(task.node.inner)};
+  for (const ir::ValueId id : concatenated(task.node.inputs(), task.node.outputs()))
+    shapes.push_back(task.graph.values[id].type.shape);
+  for (const Syms& shape : shapes) {
+    require<UnsupportedError>(product(shape).range().hi <= limit,
+                              "the shape {} is too large: the limit is {} elements",
+                              ir::capacity_of(shape), limit);
+  }
+}
+
+}  // namespace
 
 std::string to_string(Family family) {
   static constexpr std::array names = {"map", "reduce", "coopmat", "coopmat", "fma", "coopmat"};
@@ -51,6 +67,7 @@ std::vector<Tile> candidate_tiles(const Task& task) {
 }
 
 Generated generate(const Task& task, const std::optional<Tile>& tile) {
+  require_indexable(task);
   const Family family = family_of(task.node, task.target);
   if (family == Family::map) return generate_map(task);
   if (family == Family::reduce) return generate_reduce(task);

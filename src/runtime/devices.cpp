@@ -57,17 +57,36 @@ std::vector<float> run_probe(device::Device& device, const kir::Kernel& kernel, 
   return values;
 }
 
-OpenDevice open_and_probe(size_t index, bool validate) {
-  OpenDevice opened = {device::vulkan::open_device(index, validate)};
-  opened.target = opened.device->target();
-  if (opened.target.matrix) {
-    opened.target.matrix->lanes =
-        kernels::probe_lanes(opened.target, [&](const kir::Kernel& kernel, int64_t count) {
-          return run_probe(*opened.device, kernel, count);
-        });
+/// A device that is open, and what is known of it so far.
+class SharedDevice {
+ public:
+  SharedDevice(size_t index, bool validate)
+      : device_(device::vulkan::open_device(index, validate)) {}
+
+  const std::shared_ptr<device::Device>& device() const { return device_; }
+
+  /// The probe runs only if its answer is wanted, so that hiding matrices also avoids a driver that
+  /// fails on them.
+  Target target(const std::string& disable) {
+    Target full = device_->target();
+    if (full.matrix) full.matrix->lanes.emplace();
+    Target visible = without_features(full, disable);
+    if (!visible.matrix || !visible.matrix->lanes) return visible;
+    if (!is_probed_) {
+      lanes_ = kernels::probe_lanes(full, [&](const kir::Kernel& kernel, int64_t count) {
+        return run_probe(*device_, kernel, count);
+      });
+      is_probed_ = true;
+    }
+    visible.matrix->lanes = lanes_;
+    return visible;
   }
-  return opened;
-}
+
+ private:
+  std::shared_ptr<device::Device> device_;
+  bool is_probed_ = false;
+  std::optional<LaneLayouts> lanes_;
+};
 
 }  // namespace
 
@@ -86,16 +105,12 @@ OpenDevice open_device(const std::string& choice, bool validate, const std::stri
   const size_t index = choose(found, choice);
 
   // Never destroyed, like the instance: Sessions may still be alive when the process exits.
-  static auto& opened = *new std::map<std::pair<size_t, bool>, OpenDevice>();
+  static auto& opened = *new std::map<std::pair<size_t, bool>, SharedDevice>();
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
-  if (!opened.contains({index, validate}))
-    opened.emplace(std::pair(index, validate), open_and_probe(index, validate));
-
-  OpenDevice result = opened.at({index, validate});
-  result.target = without_features(result.target, disable);
-  result.info = info_of(index, found[index], result.target);
-  return result;
+  SharedDevice& shared = opened.try_emplace({index, validate}, index, validate).first->second;
+  const Target target = shared.target(disable);
+  return {shared.device(), target, info_of(index, found[index], target)};
 }
 
 }  // namespace pumice::runtime
