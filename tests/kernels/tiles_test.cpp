@@ -5,6 +5,7 @@
 #include <cstring>
 #include <functional>
 
+#include "base/error.h"
 #include "base/integers.h"
 #include "base/lists.h"
 #include "kernels/generate.h"
@@ -82,11 +83,11 @@ class Bench {
 /// The smallest of the wanted tiles, since a software driver is slow to compile a large one.
 Tile smallest(std::vector<Tile> tiles, const Wanted& wanted) {
   std::erase_if(tiles, std::not_fn(wanted));
-  std::ranges::stable_sort(tiles, {}, [](const Tile& tile) {
+  invariant(!tiles.empty(), "no candidate tile is of the wanted kind");
+  return std::ranges::min(tiles, {}, [](const Tile& tile) {
     return std::tuple(tile.units_m * tile.units_n, tile.workers(), tile.unroll, tile.ahead,
                       tile.drains);
   });
-  return tiles.at(0);
 }
 
 /// Runs a model whose kernels of `family` take a wanted tile, if they are tiled.
