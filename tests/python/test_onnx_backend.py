@@ -81,12 +81,12 @@ def check(case, device):
         Runner.assert_similar_outputs(as_arrays(expected), outputs, case.rtol, case.atol)
 
 
-@pytest.mark.parametrize("case", parameters(EVERYWHERE | ON_CPU))
+@pytest.mark.parametrize("case", list(parameters(EVERYWHERE | ON_CPU)))
 def test_on_the_reference(case):
     check(case, "cpu")
 
 
-@pytest.mark.parametrize("case", parameters(EVERYWHERE))
+@pytest.mark.parametrize("case", list(parameters(EVERYWHERE)))
 def test_on_vulkan(case):
     try:
         check(case, "CPU")
