@@ -33,7 +33,7 @@ Expr integer_power(const Expr& base, const Expr& exponent) {
 Expr power(const Expr& base, const Expr& exponent) {
   const DType dtype = base.dtype();
   if (!is_float(dtype) && !is_float(exponent.dtype())) return integer_power(base, exponent);
-  const Expr real = from_real(pow(to_real(base), exponent.cast(to_real(base).dtype())), dtype);
+  Expr real = from_real(pow(to_real(base), exponent.cast(to_real(base).dtype())), dtype);
   if (is_float(dtype)) return real;
   const Expr is_whole = equal(floor(exponent), exponent) & (abs(exponent) < 64);
   return select(is_whole, integer_power(base, exponent.cast(DType::i32)), real);
@@ -46,7 +46,7 @@ Results lower_pow(Builder& b, const Call& call) {
 
 Results lower_mod(Builder& b, const Call& call) {
   return elementwise(b, {call.input(0), call.input(1)}, [&](const Exprs& x) {
-    const Expr rest = x[0] % x[1];
+    Expr rest = x[0] % x[1];
     if (call.flag("fmod")) return rest;
     // The result takes the divisor's sign.
     const Expr signed_rest = select(x[1] < 0, -abs(rest), abs(rest));

@@ -28,7 +28,7 @@ Array constant_value(const Call& call) {
 Results lower_constant_of_shape(Builder& b, const Call& call) {
   const Array value = call.has("value") ? call.attribute<Array>("value") : Array(DType::f32, {1});
   const Expr fill = scalar_of(b.constant(value));
-  return b.map(b.integers(call.input(0)), [&](const Index&) { return fill; });
+  return filled(b, b.integers(call.input(0)), fill);
 }
 
 Results lower_shape(Builder& b, const Call& call) {

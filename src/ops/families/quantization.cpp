@@ -99,7 +99,7 @@ Tensor aligned(Builder& b, const Tensor& values, int trailing) {
 /// An operand less its zero point, in int32.
 Tensor centred(Builder& b, const Call& call, size_t input, size_t zero_point, int trailing) {
   require_quantized(call, input, zero_point);
-  const Tensor x = cast(b, call.input(input), DType::i32);
+  Tensor x = cast(b, call.input(input), DType::i32);
   if (!call.has_input(zero_point)) return x;
   const Tensor zero = aligned(b, call.input(zero_point), trailing);
   require_broadcasts_to(b, zero, x.shape());

@@ -22,8 +22,8 @@ Reducer combination(ScalarOp op, Function before = unchanged, Function after = u
     const bool is_exact = op == ScalarOp::min || op == ScalarOp::max;
     const DType own = x.dtype() == DType::boolean ? DType::u8 : x.dtype();
     const DType dtype = is_exact ? own : widened(own);
-    const Tensor total = reduce_axes(b, op, x.shape(), axes,
-                                     [&](const Index& i) { return before(x(i).cast(dtype)); });
+    Tensor total = reduce_axes(b, op, x.shape(), axes,
+                               [&](const Index& i) { return before(x(i).cast(dtype)); });
     if (after == unchanged) return total;
     return b.map(total.shape(),
                  [&](const Index& i) { return from_real(after(to_real(total(i))), dtype); });
