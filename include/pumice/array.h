@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <span>
 #include <vector>
@@ -27,6 +28,11 @@ class Array {
   Array(Shape shape, const std::vector<T>& values) : Array(dtype_of<T>(), std::move(shape)) {
     assign(std::as_bytes(std::span(values)));
   }
+
+  /// The same. Without it, the `{}` of a scalar would be taken for a DType.
+  template <class T>
+  Array(std::initializer_list<int64_t> shape, const std::vector<T>& values)
+      : Array(Shape(shape), values) {}
 
   /// Refers to `data` without copying it, and never writes to it. The memory must outlive the
   /// array, unless `owner` keeps it alive.

@@ -135,5 +135,11 @@ TEST(RelativeError, IsInfiniteForAnyDifferenceButInFiniteFloats) {
   EXPECT_EQ(relative_error(Array({1}, std::vector{1000}), Array({1}, std::vector{1001})), HUGE_VAL);
 }
 
+TEST(Array, EmptyBracesMakeAScalar) {
+  const Array scalar({}, std::vector<int64_t>{5});
+  EXPECT_EQ(scalar.shape(), Shape());
+  EXPECT_EQ(scalar.values<int64_t>()[0], 5);
+}
+
 }  // namespace
 }  // namespace pumice::test
