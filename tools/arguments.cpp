@@ -44,6 +44,13 @@ Examples:
   pumice bench model.onnx --precision fp16
   pumice bench bert.onnx --dim batch=8 --dim seq=128 --json)";
 
+constexpr const char* about_compile =
+    R"(pumice has no disk cache of its own. This fills the driver's shader cache, if it
+has one. Each dynamic dimension of the inputs needs --range or --dim.
+
+Example:
+  pumice compile bert.onnx --precision fp16 --dim batch=1 --range seq=1:512)";
+
 constexpr const char* about_profile =
     R"(Each kernel is timed alone, so their sum exceeds the time of a run.
 
@@ -62,6 +69,26 @@ void add_dims(const std::vector<std::string>& entries, Options& options) {
       fail("--dim takes NAME=SIZE, such as batch=8, not '{}'", entry);
     }
     options.dims[entry.substr(0, equals)] = *size;
+  }
+}
+
+std::optional<SizeRange> parse_range(std::string_view text) {
+  const size_t colon = text.find(':');
+  if (colon == std::string_view::npos) return std::nullopt;
+  const auto min = parse_number<int64_t>(text.substr(0, colon));
+  const auto max = parse_number<int64_t>(text.substr(colon + 1));
+  return min && max ? std::optional(SizeRange{*min, *max}) : std::nullopt;
+}
+
+void add_ranges(const std::vector<std::string>& entries, Arguments& arguments) {
+  for (const std::string& entry : entries) {
+    const size_t equals = entry.rfind('=');
+    const auto range = parse_range(std::string_view(entry).substr(equals + 1));
+    if (equals == std::string::npos || equals == 0 || !range) {
+      fail("--range takes NAME=MIN:MAX, such as seq=1:512, not '{}'", entry);
+    }
+    const std::string name = entry.substr(0, equals);
+    if (!arguments.ranges.emplace(name, *range).second) fail("'{}' is given two ranges", name);
   }
 }
 
@@ -129,6 +156,7 @@ class Parser {
         ->type_name("FOLDER");
     add_check();
     add_model_command("bench", bench, "Time a model", about_bench);
+    add_compile();
     add_model_command("profile", profile, "Time each kernel of a model", about_profile)
         .add_option("--trace", arguments_.trace_file, "Write a trace for Perfetto")
         ->type_name("FILE");
@@ -168,6 +196,16 @@ class Parser {
     add_input_options(app, arguments_);
     add_session_options(app, arguments_);
     return app;
+  }
+
+  void add_compile() {
+    CLI::App& app = add_model_command("compile", compile, "Compile a model ahead of its first run",
+                                      about_compile);
+    app.remove_option(app.get_option("--input"));  // Nothing is run.
+    repeatable(app.add_option_function<std::vector<std::string>>(
+                   "--range", [this](const auto& entries) { add_ranges(entries, arguments_); },
+                   "The sizes that a named dimension may take, both ends included"),
+               "NAME=MIN:MAX");
   }
 
   void add_check() {

@@ -3,12 +3,14 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "pumice/options.h"
+#include "pumice/session.h"
 #include "status.h"
 
 namespace pumice::cli {
@@ -29,6 +31,7 @@ struct Arguments {
   std::filesystem::path output_folder;
   std::vector<std::filesystem::path> models_to_check;
   std::optional<double> tolerance;
+  std::map<std::string, SizeRange> ranges;
   std::filesystem::path trace_file;
   std::filesystem::path kernel_folder;
 };

@@ -10,6 +10,7 @@ Status list_devices(const Arguments& arguments);
 Status run(const Arguments& arguments);
 Status check(const Arguments& arguments);
 Status bench(const Arguments& arguments);
+Status compile(const Arguments& arguments);
 Status profile(const Arguments& arguments);
 Status explain(const Arguments& arguments);
 

@@ -80,7 +80,7 @@ def floats(*values):
 # Usage
 
 
-@pytest.mark.parametrize("command", ["", "run", "check", "bench", "profile", "explain"])
+@pytest.mark.parametrize("command", ["", "run", "check", "bench", "compile", "profile", "explain"])
 def test_help_has_examples(command):
     assert f"\n  pumice {command}" in pumice(*command.split(), "--help").stdout
 
@@ -104,6 +104,16 @@ def test_help_has_examples(command):
         ("run {} -i x=absent.npy", "absent.npy"),
         ("run {} --device cpu --dim batch=4611686018427387904", "too large"),
         ("check {} --tolerance nan", "--tolerance"),
+        ("compile {}", "batch"),
+        ("compile {} --range 1:8", "NAME=MIN:MAX"),
+        ("compile {} --range batch=8", "NAME=MIN:MAX"),
+        ("compile {} --range batch=1:many", "batch=1:many"),
+        ("compile {} --range batch=8:1", "batch"),
+        ("compile {} --range batch=1:2 --range batch=3:4", "two ranges"),
+        ("compile {} --range batch=1:2 --range length=1:2", "length"),
+        ("compile {} --range batch=1:2 --dim batch=2", "fixed"),
+        ("compile {} --range batch=1:2 -i x.npy", "-i"),
+        ("compile {} --range batch=1:2 --device cpu", "no kernels"),
         ("explain {} --device cpu", "no kernels"),
         ("profile {} --device cpu", "no kernels"),
     ],
@@ -348,7 +358,7 @@ def test_check_names_the_first_node_that_differs_from_the_cpu_device(tmp_path):
     assert "differs is 'product'" in pumice("check", model, "-i", ones, *strict, status=1).stdout
 
 
-# bench, profile and explain
+# bench, compile, profile and explain
 
 
 def test_bench_reports_every_time_for_the_first_data_set(tmp_path):
@@ -375,6 +385,30 @@ def test_bench_says_when_tensor_cores_are_idle(tmp_path):
     assert ("tensor cores idle" in result.stderr) == has_tensor_cores
     assert "resident" in result.stdout
     assert "idle" not in pumice("bench", model, "--disable", "coopmat").stderr
+
+
+def test_compile_creates_the_pipelines_of_a_fixed_model(tmp_path):
+    model = dense(tmp_path)
+    assert pumice_json("compile", model)["pipelines"] == pumice_json("explain", model)["pipelines"]
+    result = pumice("compile", model)
+    assert "pipelines" in result.stdout
+    assert "driver's shader cache" in result.stderr
+
+
+def test_compile_covers_both_ends_of_a_range(tmp_path):
+    model = dense(tmp_path, rows="n")
+    low, high, both = (
+        pumice_json("compile", model, "--range", f"n={sizes}")["pipelines"]
+        for sizes in ("1:1", "2:2", "1:2")
+    )
+    assert both > max(low, high)
+
+
+def test_compile_goes_as_far_as_a_size_that_depends_on_data(tmp_path):
+    nodes = [helper.make_node("NonZero", ["x"], ["at"]), helper.make_node("Neg", ["at"], ["y"])]
+    model = save_model(tmp_path, nodes, [port("x", [4])], [port("y", [1, None], "int64")])
+    ahead, in_all = (pumice_json(command, model)["pipelines"] for command in ("compile", "explain"))
+    assert 0 < ahead < in_all
 
 
 def test_profile_counts_work_and_writes_a_trace(tmp_path):
