@@ -310,6 +310,15 @@ def test_stft_of_a_dynamic_signal(rng):
         assert_same(session.run(None, {"x0": x}), [as_parts(np.fft.rfft(frames * window))], 1e-4)
 
 
+@pytest.mark.parametrize("samples", [2, 40])
+def test_stft_reads_a_signal_of_rank_two_as_real(rng, samples):
+    x, window = floats(rng, 3, samples), floats(rng, samples // 2)
+    frames = np.lib.stride_tricks.sliding_window_view(x, len(window), axis=1)[:, ::5]
+    assert_same(
+        Node("STFT", Fed(x), 5, window).run(), [as_parts(np.fft.rfft(frames * window))], 1e-4
+    )
+
+
 def test_mel_weights_for_speech():
     node = Node("MelWeightMatrix", 80, 400, 16000, np.float32(20), np.float32(8000))
     assert_same(node.run(), node.by_runtime(), 1e-6)

@@ -74,8 +74,11 @@ Results lower_dft(Builder& b, const Call& call) {
 
 Results lower_stft(Builder& b, const Call& call) {
   b.keep_fp32();
-  const Tensor& x = call.input(0);
-  require(x.rank() == 3, "the signal must have rank 3, but its shape is {}", x.shape());
+  const Tensor& given = call.input(0);
+  require(given.rank() == 2 || given.rank() == 3,
+          "the signal must have rank 2 or 3, but its shape is {}", given.shape());
+  // PyTorch exports a real signal without the axis of its parts, and ONNX Runtime accepts that.
+  const Tensor x = given.rank() == 2 ? reshape(b, given, {given.dim(0), given.dim(1), 1}) : given;
   const int64_t hop = count_from(b, call, 1, "frame_step");
   const Sym natural = call.has_input(2) ? call.input(2).dim(0) : x.dim(1);
   const int64_t length = count_from(b, call, 3, "frame_length", natural);
