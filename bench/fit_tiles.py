@@ -16,7 +16,7 @@ Floats = NDArray[np.float64]
 # The terms of CostTerms: throughput, latency, code.
 GROUPS = (slice(0, 7), slice(7, 11), slice(11, 13))
 EMPTY_DISPATCH_NS = 3000.0
-# The fit chooses among tiles softly: those within about this ratio of the cheapest all have a chance.
+# The fit chooses softly: all tiles within about this ratio of the cheapest have a chance.
 SOFTNESS = 0.02
 
 

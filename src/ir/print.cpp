@@ -90,7 +90,7 @@ std::string to_string(const Graph& graph, const Node& node) {
   std::string text = message("{} {}", node.kind, loops_text(node.axes));
   if (node.kind != Node::Kind::map) text += " over " + loops_text(node.inner);
   if (!node.sources.empty()) text += "  # " + join(source_names(graph, node));
-  text += "\n";
+  text += '\n';
   ExprPrinter printer(node.expressions());
   const auto add_line = [&](const std::string& left, const Expr& expr, const std::string& after) {
     const std::string right = printer.print(expr);

@@ -16,11 +16,13 @@ namespace pumice::kir {
 /// The result id of an instruction.
 enum class Id : uint32_t { none = 0 };
 
+template <class T>
+concept IntegerOrEnum = std::is_integral_v<T> || std::is_enum_v<T>;
+
 /// An operand: an id, a literal number, or one of SPIR-V's enumerators.
 struct Word {
-  template <class T>
-  requires std::is_enum_v<T> || std::is_integral_v<T> Word(T value)
-      : bits(static_cast<uint32_t>(value)) {}
+  template <IntegerOrEnum T>
+  Word(T value) : bits(static_cast<uint32_t>(value)) {}  // NOLINT(google-explicit-constructor)
 
   uint32_t bits;
   auto operator<=>(const Word&) const = default;

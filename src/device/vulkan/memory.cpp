@@ -17,8 +17,9 @@ struct Allocator::State {
         .vkGetInstanceProcAddr = context->api().GetInstanceProcAddr,
         .vkGetDeviceProcAddr = context->api().GetDeviceProcAddr};
     const VmaAllocatorCreateInfo info = {
-        .flags = context->target().features.address ? VmaAllocatorCreateFlags{VMA_ALLOCATOR_CREATE_BUFFER_DEVICE_ADDRESS_BIT}
-                                                    : 0U,
+        .flags = context->target().features.address
+                     ? VmaAllocatorCreateFlags{VMA_ALLOCATOR_CREATE_BUFFER_DEVICE_ADDRESS_BIT}
+                     : 0U,
         .physicalDevice = context->adapter().handle(),
         .device = context->device(),
         // The runtime packs tensors into large buffers itself. Blocks only gather the small ones.

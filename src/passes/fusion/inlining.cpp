@@ -96,7 +96,8 @@ class Inliner {
     const double stored =
         dispatch_cost + elements * (costs_[node] + access_cost) + evaluations * access_cost;
     const double copied = (static_cast<double>(sites_[node].size()) - 1) * costs_[node];
-    return sites_[node].size() > max_copies || copied > max_copied_cost || stored < evaluations * costs_[node];
+    return sites_[node].size() > max_copies || copied > max_copied_cost ||
+           stored < evaluations * costs_[node];
   }
 
   void pass_on(const ir::Node& node, const Site& site) {
