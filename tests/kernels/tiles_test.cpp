@@ -190,7 +190,7 @@ constexpr double half_tolerance = 0x1p-10;
 class FragmentTiles : public Tiles {};
 
 TEST_P(FragmentTiles, Unrolled) {
-  check(dense_layer(9, 60, 11), [](const Tile& t) { return t.ahead > 2; });
+  check(dense_layer(9, 100, 11), [](const Tile& t) { return t.ahead > 2; });
 }
 
 TEST_P(FragmentTiles, LoopedWithOneStepAhead) {
