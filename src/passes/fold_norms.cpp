@@ -58,7 +58,7 @@ bool peel(const Expr& y, const Expr& core, const std::vector<bool>& is_fixed, No
       continue;
     }
     if (!peel(expr.args()[1 - side], core, is_fixed, inside)) return false;
-    norm = inside;
+    norm = std::move(inside);
     return true;
   }
   return false;

@@ -10,7 +10,7 @@ using ir::Expr;
 using Column = Interpreter::Column;
 
 template <class Compute>
-const Column& Interpreter::add_column(Compute compute) {
+const Column& Interpreter::add_column(const Compute& compute) {
   Column& column = columns_.emplace_back(batch);
   steps_.emplace_back([this, &column, compute] {
     for (int64_t i = 0; i < count_; ++i) column[i] = compute(i);

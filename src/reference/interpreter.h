@@ -45,7 +45,7 @@ class Interpreter {
 
   /// Adds a column whose row `i` is `compute(i)`.
   template <class Compute>
-  const Column& add_column(Compute compute);
+  const Column& add_column(const Compute& compute);
   const Column& add_constant(Scalar value);
   const Column& add_sym(const Sym& sym);
   const Column& add_atom(const Atom& atom);

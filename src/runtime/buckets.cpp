@@ -17,7 +17,7 @@ Bucket find_bucket(std::span<const Port> ports, std::span<const Shape> shapes, b
       if (declared.size || size <= 2) continue;
       // Exporters do give one name to axes that differ, and ONNX Runtime lets them.
       std::string name = declared.name.empty() ? message("{}.{}", port.name, axis) : declared.name;
-      while (sizes.emplace(name, size).first->second != size) name += "'";
+      while (sizes.emplace(name, size).first->second != size) name += '\'';
       shape[axis] = ops::bucket_of(name, size);
       if (!shape[axis].is_constant()) add_unique(bucket.variables, shape[axis]);
     }
