@@ -16,3 +16,4 @@
 #include "pumice/port.h"
 #include "pumice/report.h"
 #include "pumice/session.h"
+#include "pumice/storage.h"

@@ -38,6 +38,11 @@ Syms extents_of(const Axes& axes) {
   return map_each(axes, [](const Axis& axis) { return axis.extent; });
 }
 
+bool uses_any(std::span<const Expr> exprs, const Axes& axes) {
+  const Syms used = variables_in(exprs);
+  return std::ranges::any_of(axes, [&](const Axis& axis) { return contains(used, axis.index); });
+}
+
 Scalar Reduction::identity() const {
   if (op == ScalarOp::min) return highest(body.dtype());
   if (op == ScalarOp::max) return lowest(body.dtype());
@@ -81,10 +86,7 @@ Syms Node::sizes() const {
   return found;
 }
 
-bool Node::is_inner(const Store& store) const {
-  const Syms used = variables_in(index_exprs(store.index));
-  return std::ranges::any_of(inner, [&](const Axis& axis) { return contains(used, axis.index); });
-}
+bool Node::is_inner(const Store& store) const { return uses_any(index_exprs(store.index), inner); }
 
 bool Node::checks_indices() const {
   return std::ranges::any_of(subexpressions(expressions()), [](const Expr& expr) {

@@ -10,6 +10,7 @@
 #include "ir/expr.h"
 #include "ir/layout.h"
 #include "pumice/array.h"
+#include "pumice/storage.h"
 
 namespace pumice::ir {
 
@@ -17,6 +18,9 @@ struct Type {
   DType dtype = DType::f32;
   Syms shape;
   Layout layout;
+  Storage storage = Storage::buffer;
+  /// A letter per axis of the shape, or `*` for one without a name. Empty if none has one.
+  std::string axis_names = {};
 
   static Type dense(DType dtype, Syms shape);
   int rank() const { return static_cast<int>(shape.size()); }
@@ -50,6 +54,8 @@ using Axes = std::vector<Axis>;
 Axes make_axes(const std::string& prefix, std::span<const Sym> extents);
 Syms indices_of(const Axes& axes);
 Syms extents_of(const Axes& axes);
+/// Whether any of `exprs` mentions one of `axes`.
+bool uses_any(std::span<const Expr> exprs, const Axes& axes);
 
 /// `body` combined over a node's inner axes. It may use the results of the reductions before it.
 struct Reduction {

@@ -5,7 +5,6 @@
 
 #include "base/integers.h"
 #include "base/lists.h"
-#include "ir/walk.h"
 #include "kernels/lanes.h"
 
 namespace pumice::kernels {
@@ -16,12 +15,6 @@ constexpr int64_t max_fragments = 16;
 
 ir::Node mixing_node(const ir::Node& node) {
   return {ir::Node::Kind::contract, node.axes, {node.inner[0]}, {node.reductions[3]}};
-}
-
-bool uses_any(const ir::Expr& expr, const ir::Axes& axes) {
-  const Syms used = ir::variables_in({&expr, 1});
-  return std::ranges::any_of(axes,
-                             [&](const ir::Axis& axis) { return contains(used, axis.index); });
 }
 
 /// The weights depend on whatever the query and the key do, although they only name their product.
@@ -54,8 +47,8 @@ bool can_run_attention(const ir::Node& node, const Target& target) {
   const Attention attention(node);
   return unit.lanes->a == unit.lanes->c && unit.n == unit.k &&
          std::max(attention.width.size(), attention.mix.columns.size()) <= max_fragments * unit.n &&
-         !uses_any(attention.query, attention.mix.depth.axes()) &&
-         !uses_any(attention.key, attention.mix.rows.axes()) &&
+         !ir::uses_any({&attention.query, 1}, attention.mix.depth.axes()) &&
+         !ir::uses_any({&attention.key, 1}, attention.mix.rows.axes()) &&
          !attention_tiles(attention, target).empty();
 }
 

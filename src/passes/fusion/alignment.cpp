@@ -63,12 +63,6 @@ bool loads_agree(const ir::Axes& axes, const Syms& coordinates, std::span<const 
   });
 }
 
-bool uses_any(const Syms& coordinates, const ir::Axes& axes) {
-  const Syms used = ir::variables_in(ir::index_exprs(coordinates));
-  return std::ranges::any_of(axes,
-                             [&](const ir::Axis& axis) { return contains(used, axis.index); });
-}
-
 }  // namespace
 
 std::optional<Placement> align(const ir::Node& node, const ir::Node& anchor,
@@ -113,7 +107,8 @@ std::optional<Placement> align(const ir::Node& node, const ir::Node& anchor,
   // Another reduction must be over the very same rows.
   const Syms outer = sublist(placement.coordinates, 0, node.axes.size());
   const Syms inner = sublist(placement.coordinates, node.axes.size(), axes.size());
-  if (!placement.is_inner || uses_any(outer, anchor.inner) || uses_any(inner, anchor.axes)) {
+  if (!placement.is_inner || uses_any(ir::index_exprs(outer), anchor.inner) ||
+      uses_any(ir::index_exprs(inner), anchor.axes)) {
     return std::nullopt;
   }
   placement.is_inner = false;
