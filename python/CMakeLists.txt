@@ -7,7 +7,8 @@ if(NOT nanobind_FOUND)
     "nanobind`, or configure with -DPUMICE_BUILD_PYTHON=OFF.")
 endif()
 
-nanobind_add_module(pumice_python NB_SUPPRESS_WARNINGS core.cpp)
+file(GLOB binding_sources CONFIGURE_DEPENDS *.cpp)
+nanobind_add_module(pumice_python NB_SUPPRESS_WARNINGS ${binding_sources})
 target_link_libraries(pumice_python PRIVATE pumice)
 target_compile_definitions(pumice_python PRIVATE PUMICE_VERSION="${PROJECT_VERSION}")
 
