@@ -1,28 +1,17 @@
 // pumice._core: the public C++ API as it is. The modules in pumice/ make it pleasant to use.
-#include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
-#include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/map.h>
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/vector.h>
+#include "core.h"
 
 #include <cstring>
 #include <new>
 
-#include "pumice/pumice.h"
-
 namespace pumice {
-namespace {
 
-namespace nb = nanobind;
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
-
-/// A model's names need not be valid UTF-8, and messages quote them.
 nb::str text(std::string_view bytes) {
   return nb::steal<nb::str>(
       PyUnicode_DecodeUTF8(bytes.data(), static_cast<Py_ssize_t>(bytes.size()), "replace"));
 }
+
+namespace {
 
 void set_error(const char* type, std::string_view message) {
   PyErr_SetObject(nb::module_::import_("pumice._errors").attr(type).ptr(), text(message).ptr());
@@ -50,8 +39,6 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
-// Elements cross as plain bytes, since NumPy has no standard way to export bfloat16.
-using Bytes = nb::ndarray<const uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 using WritableBytes = nb::ndarray<nb::numpy, uint8_t, nb::ndim<1>>;
 
 Array view_of(const std::string& dtype, const Shape& shape, const Bytes& bytes) {
@@ -91,25 +78,6 @@ void bind_arrays(nb::module_& module) {
       .def("bytes", bytes_of);
 }
 
-void bind_graphs(nb::module_& module) {
-  nb::class_<Dimension>(module, "Dimension")
-      .def_ro("size", &Dimension::size)
-      .def_prop_ro("name", [](const Dimension& axis) { return text(axis.name); });
-  nb::class_<Port>(module, "Port")
-      .def_prop_ro("name", [](const Port& port) { return text(port.name); })
-      .def_prop_ro("dtype",
-                   [](const Port& port) {
-                     return port.dtype ? std::optional(to_string(*port.dtype)) : std::nullopt;
-                   })
-      .def_ro("shape", &Port::shape);
-  const nb::class_<Graph> graph(module, "Graph");
-  module.def("load_onnx", load_onnx, WithoutGil());
-  module.def("parse_onnx", [](const Bytes& bytes) {
-    const nb::gil_scoped_release release;
-    return parse_onnx(std::as_bytes(std::span(bytes.data(), bytes.size())));
-  });
-}
-
 void bind_devices(nb::module_& module) {
   nb::class_<DeviceInfo>(module, "DeviceInfo")
       .def_ro("id", &DeviceInfo::id)
@@ -128,6 +96,14 @@ void bind_sessions(nb::module_& module) {
   nb::enum_<Precision>(module, "Precision")
       .value("model", Precision::model)
       .value("fp16", Precision::fp16);
+  nb::enum_<StoragePolicy>(module, "StoragePolicy")
+      .value("auto", StoragePolicy::automatic)
+      .value("buffer", StoragePolicy::buffer)
+      .value("texture", StoragePolicy::texture);
+  nb::enum_<Weights>(module, "Weights")
+      .value("model", Weights::model)
+      .value("int8", Weights::int8)
+      .value("int4", Weights::int4);
   nb::class_<Options>(module, "Options")
       .def(nb::init<>())
       .def_rw("device", &Options::device)
@@ -135,6 +111,14 @@ void bind_sessions(nb::module_& module) {
       .def_rw("keep_fp32", &Options::keep_fp32)
       .def_rw("fuse", &Options::fuse)
       .def_rw("dims", &Options::dims)
+      .def_rw("storage", &Options::storage)
+      .def_rw("layouts", &Options::layouts)
+      .def_rw("weights", &Options::weights)
+      .def_rw("state", &Options::state)
+      .def_rw("state_limit", &Options::state_limit)
+      .def_rw("keep_warm", &Options::keep_warm)
+      .def_rw("tune", &Options::tune)
+      .def_rw("cache_dir", &Options::cache_dir)
       .def_rw("seed", &Options::seed)
       .def_rw("disable", &Options::disable)
       .def_rw("validate", &Options::validate);

@@ -49,12 +49,30 @@ class Precision(enum.Enum):
     model = 0
     fp16 = 1
 
+class StoragePolicy(enum.Enum):
+    auto = 0
+    buffer = 1
+    texture = 2
+
+class Weights(enum.Enum):
+    model = 0
+    int8 = 1
+    int4 = 2
+
 class Options:
     device: str
     precision: Precision
     keep_fp32: list[str]
     fuse: bool
     dims: dict[str, int]
+    storage: StoragePolicy
+    layouts: dict[str, str]
+    weights: Weights
+    state: dict[str, str]
+    state_limit: int
+    keep_warm: float
+    tune: bool
+    cache_dir: str
     seed: int
     disable: list[str]
     validate: bool

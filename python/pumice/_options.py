@@ -1,12 +1,17 @@
 """Session's keywords, checked and put in the C++ API's form."""
 
+import enum
+import numbers
 import operator
+import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import SupportsIndex
+from typing import SupportsIndex, TypeVar
 
 from pumice import _core
 from pumice._devices import DeviceInfo
 from pumice._errors import InputError
+
+_Choice = TypeVar("_Choice", bound=enum.Enum)
 
 
 def device_option(device: str | DeviceInfo | None) -> str:
@@ -17,11 +22,35 @@ def device_option(device: str | DeviceInfo | None) -> str:
     return device or ""
 
 
-def precision_option(precision: str) -> _core.Precision:
-    names = list(_core.Precision.__members__)
-    if precision not in names:
-        raise InputError(f"precision must be one of {', '.join(names)}, not {precision!r}")
-    return _core.Precision[precision]
+def choice_option(keyword: str, choices: type[_Choice], name: str) -> _Choice:
+    names = list(choices.__members__)
+    if name not in names:
+        raise InputError(f"{keyword} must be one of {', '.join(names)}, not {name!r}")
+    return choices[name]
+
+
+def pairs_option(keyword: str, pairs: Mapping[str, object] | None) -> dict[str, str]:
+    if pairs is None:
+        return {}
+    if not isinstance(pairs, Mapping):
+        raise InputError(f"{keyword} must be a dict of strings by name, not {pairs!r}")
+    return {str(name): str(value) for name, value in pairs.items()}
+
+
+def limit_option(keyword: str, limit: int | None) -> int:
+    return 0 if limit is None else _size(keyword, limit)
+
+
+def seconds_option(keyword: str, seconds: float) -> float:
+    if not isinstance(seconds, numbers.Real):
+        raise InputError(f"{keyword} must be a number of seconds, not {seconds!r}")
+    return float(seconds)
+
+
+def path_option(keyword: str, path: str | os.PathLike[str] | None) -> str:
+    if not isinstance(path, str | os.PathLike | None) or "\0" in os.fsdecode(path or ""):
+        raise InputError(f"{keyword} must be a path, not {path!r}")
+    return os.fsdecode(path or "")
 
 
 def dims_option(dims: Mapping[str, int] | None) -> dict[str, int]:

@@ -13,11 +13,15 @@ from pumice._arrays import from_core, to_core
 from pumice._devices import DeviceInfo, describe_device, mention_software_driver
 from pumice._errors import InputError
 from pumice._options import (
+    choice_option,
     device_option,
     dims_option,
+    limit_option,
     names_option,
-    precision_option,
+    pairs_option,
+    path_option,
     range_option,
+    seconds_option,
     seed_option,
 )
 from pumice._ports import Port, describe_port
@@ -44,9 +48,20 @@ class Session:
         precision: "model" for the file's own types, or "fp16" for fp16 storage and matrix
             operands, with fp32 wherever range matters. Inputs and outputs keep their types.
         keep_fp32: The names of nodes that "fp16" leaves alone.
+        storage: "auto" for what suits the device, "buffer", or "texture" for textures wherever
+            the device can hold the tensor in one.
         fuse: Whether a kernel may hold more than one operator.
         dims: Fixes named dimensions of the inputs. The others stay dynamic.
+        layouts: The order in which inputs are given or outputs wanted, as in {"x": "NHWC"}.
+        weights: "model", or "int8" or "int4" to quantize matrices and embedding tables at load.
+        state: From an output to the input that it feeds in the next run. A "*" matches alike in
+            both. These stay on the device.
+        state_limit: The longest that state may grow.
         seed: For random operators.
+        keep_warm: Keeps the GPU's clock up for so many seconds after a run.
+        tune: Measures kernel variants, and remembers the best.
+        cache_dir: Where compiled kernels are kept. By default $PUMICE_CACHE_DIR, or else the
+            user's cache folder.
         disable: Device features to hide, as a list or as one string with commas.
         validate: Runs Khronos validation. Any message is a DeviceError.
     """
@@ -58,19 +73,35 @@ class Session:
         device: str | DeviceInfo | None = None,
         precision: str = "model",
         keep_fp32: str | Iterable[str] | None = None,
+        storage: str = "auto",
         fuse: bool = True,
         dims: Mapping[str, int] | None = None,
+        layouts: Mapping[str, object] | None = None,
+        weights: str = "model",
+        state: Mapping[str, str] | None = None,
+        state_limit: int | None = None,
         seed: int = 0,
+        keep_warm: float = 0,
+        tune: bool = False,
+        cache_dir: str | os.PathLike[str] | None = None,
         disable: str | Iterable[str] | None = None,
         validate: bool = False,
     ) -> None:
         options = _core.Options()
         options.device = device_option(device)
-        options.precision = precision_option(precision)
+        options.precision = choice_option("precision", _core.Precision, precision)
         options.keep_fp32 = names_option("keep_fp32", keep_fp32)
+        options.storage = choice_option("storage", _core.StoragePolicy, storage)
         options.fuse = bool(fuse)
         options.dims = dims_option(dims)
+        options.layouts = pairs_option("layouts", layouts)
+        options.weights = choice_option("weights", _core.Weights, weights)
+        options.state = pairs_option("state", state)
+        options.state_limit = limit_option("state_limit", state_limit)
         options.seed = seed_option(seed)
+        options.keep_warm = seconds_option("keep_warm", keep_warm)
+        options.tune = bool(tune)
+        options.cache_dir = path_option("cache_dir", cache_dir)
         options.disable = names_option("disable", disable)
         options.validate = bool(validate)
         self._session = _core.Session(_load(model), options)

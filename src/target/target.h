@@ -23,6 +23,11 @@ struct Limits {
   int64_t memory_bytes = int64_t{1} << 30;
   int64_t buffer_alignment = 256;
   int64_t push_constant_bytes = 128;
+  // Every device can sample and store texels of four 8-, 16- or 32-bit integers, fp16 or fp32.
+  int64_t image_2d = 4096;  ///< Texels along each axis.
+  int64_t image_3d = 256;
+  int64_t sampled_images = 16;  ///< That one kernel reads.
+  int64_t storage_images = 4;   ///< That one kernel writes.
 };
 
 struct Features {
@@ -38,6 +43,8 @@ struct Features {
 struct Target {
   std::string name;
   bool is_software = false;
+  /// Its kernels read textures faster than buffers, as Adreno's do.
+  bool prefers_textures = false;
   /// Workgroups that run truly at once: NVIDIA's SMs, AMD's CUs, a CPU's cores.
   int64_t compute_units = 16;
   Limits limits;

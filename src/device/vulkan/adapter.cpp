@@ -8,6 +8,9 @@
 namespace pumice::device::vulkan {
 namespace {
 
+/// Its PCI vendor number.
+constexpr uint32_t qualcomm = 0x5143;
+
 DeviceKind kind_of(VkPhysicalDeviceType type) {
   switch (type) {
     case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU: return DeviceKind::discrete;
@@ -46,6 +49,7 @@ Adapter::Adapter(const Api& api, VkPhysicalDevice handle, QueueFamily queue)
   Target& target = description_.target;
   target.name = properties_.properties.deviceName;
   target.is_software = description_.kind == DeviceKind::software;
+  target.prefers_textures = properties_.properties.vendorID == qualcomm;
   target.compute_units = compute_units();
   target.limits = limits(api);
   target.features = {.fp16 = float16_.shaderFloat16 != 0,
@@ -173,7 +177,11 @@ Limits Adapter::limits(const Api& api) const {
           // A cache line at least, so that whole-line accesses stay whole.
           .buffer_alignment =
               std::max<int64_t>(static_cast<int64_t>(given.minStorageBufferOffsetAlignment), 128),
-          .push_constant_bytes = given.maxPushConstantsSize};
+          .push_constant_bytes = given.maxPushConstantsSize,
+          .image_2d = given.maxImageDimension2D,
+          .image_3d = given.maxImageDimension3D,
+          .sampled_images = given.maxPerStageDescriptorSampledImages,
+          .storage_images = given.maxPerStageDescriptorStorageImages};
 }
 
 std::vector<std::unique_ptr<Adapter>> find_adapters(const Instance& instance) {
