@@ -1,5 +1,7 @@
 #include "kir/kernel.h"
 
+#include <algorithm>
+
 namespace pumice::kir {
 
 std::vector<int> Kernel::arguments() const {
@@ -9,6 +11,8 @@ std::vector<int> Kernel::arguments() const {
   }
   return places;
 }
+
+bool Kernel::has_images() const { return std::ranges::any_of(memories, &Memory::is_image); }
 
 int64_t Kernel::shared_bytes() const {
   int64_t total = 0;

@@ -9,6 +9,7 @@
 #include "base/fingerprint.h"
 #include "base/scalar.h"
 #include "base/scalar_op.h"
+#include "pumice/storage.h"
 
 namespace pumice::kir {
 
@@ -44,6 +45,7 @@ enum class Op : uint8_t {
   matrix_mul_add,
   // Memory is indexed in units of the accessed type: by the first operand plus #.
   load,
+  fetch,        ///< The texel of an image at the operand, a vector of two or three coordinates.
   matrix_load,  ///< From shared memory, in 16-byte units, with a row pitch of #.
   shuffle_xor,  ///< The operand of the lane whose number differs by the bits #.
   variable,
@@ -51,6 +53,7 @@ enum class Op : uint8_t {
   // These have effects.
   write,
   store,
+  store_texel,
   matrix_store,
   atomic_and,
   atomic_or,
@@ -77,6 +80,13 @@ struct Memory {
   Kind kind;
   std::string name;
   int64_t bytes = 0;  ///< A multiple of 16. Of an input, the least it has; of an output, 0.
+  /// An input in a texture is a sampled image, read by texel with no sampler. An output in one is a
+  /// storage image, which the kernel only writes.
+  Storage storage = Storage::buffer;
+  /// Each of a texel's four lanes. Booleans are held as uint8, and bf16 as uint16.
+  DType texel = DType::f32;
+
+  bool is_image() const { return storage != Storage::buffer; }
 };
 
 struct Kernel {
@@ -91,6 +101,8 @@ struct Kernel {
 
   /// The places in `memories` of the arguments.
   std::vector<int> arguments() const;
+  /// If so, argument `i` is binding `i` of descriptor set 0, and none can be an address.
+  bool has_images() const;
   int64_t shared_bytes() const;
   /// Removes the instructions that no effect depends on.
   void remove_dead_code();

@@ -5,6 +5,18 @@
 #include "passes/passes.h"
 
 namespace pumice::passes {
+namespace {
+
+void place(ir::Graph& graph, const std::vector<ir::ValueId>& edges,
+           const std::map<size_t, Placement>& placements) {
+  for (const auto& [position, placement] : placements) {
+    ir::Type& type = graph.values[edges.at(position)].type;
+    type.layout = placement.layout;
+    type.storage = placement.storage;
+  }
+}
+
+}  // namespace
 
 void optimize(ir::Graph& graph, const Target& target, const Settings& settings) {
   const auto verify_after = [&](const std::string& step) {
@@ -14,6 +26,8 @@ void optimize(ir::Graph& graph, const Target& target, const Settings& settings) 
       rethrow_with_context("after " + step);
     }
   };
+  place(graph, graph.inputs, settings.inputs);
+  place(graph, graph.outputs, settings.outputs);
   verify_after("lowering");
   split_reductions(graph, target);
   verify_after("splitting reductions");
