@@ -8,11 +8,11 @@ namespace pumice::passes {
 namespace {
 
 void place(ir::Graph& graph, const std::vector<ir::ValueId>& edges,
-           const std::map<size_t, Placement>& placements) {
-  for (const auto& [position, placement] : placements) {
+           const std::map<size_t, ir::Format>& formats) {
+  for (const auto& [position, format] : formats) {
     ir::Type& type = graph.values[edges.at(position)].type;
-    type.layout = placement.layout;
-    type.storage = placement.storage;
+    type.layout = format.layout;
+    type.storage = format.storage;
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "ir/format.h"
 #include "ir/graph.h"
 #include "target/target.h"
 
@@ -15,23 +16,14 @@ enum class StoragePolicy : uint8_t {
   textures,  ///< Wherever one can hold the value.
 };
 
-/// How a value lies in memory. The layout's axes are those of the value's shape in the graph.
-struct Placement {
-  ir::Layout layout;
-  Storage storage = Storage::buffer;
-
-  Fingerprint fingerprint() const { return Fingerprint::of(layout, storage); }
-  bool operator==(const Placement&) const = default;
-};
-
 struct Settings {
   bool fuse = true;
   bool fp16 = false;
   StoragePolicy storage = StoragePolicy::automatic;
   /// What the caller gives and wants, by place in Graph::inputs and Graph::outputs. The others keep
   /// the layout and storage of their types.
-  std::map<size_t, Placement> inputs = {};
-  std::map<size_t, Placement> outputs = {};
+  std::map<size_t, ir::Format> inputs = {};
+  std::map<size_t, ir::Format> outputs = {};
 };
 
 /// Runs every pass. Afterwards each node is one kernel, and each value has its layout and the type
