@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "pumice/dtype.h"
+#include "pumice/layout.h"
 
 namespace pumice {
 
@@ -23,6 +24,8 @@ struct Port {
   std::optional<DType> dtype;
   /// Unset if even the rank is unknown.
   std::optional<std::vector<Dimension>> shape;
+  /// Its axes are in the order of the shape. An ONNX file declares none.
+  Layout layout = {};
 };
 
 }  // namespace pumice

@@ -1,8 +1,7 @@
 // pumice runs neural networks on any Vulkan GPU.
 //
-//   pumice::Session session(pumice::load_onnx("resnet50.onnx"), {.precision =
-//   pumice::Precision::fp16}); std::vector<pumice::Array> outputs = session.run({{"input",
-//   image}});
+//   pumice::Session session(pumice::load_onnx("resnet50.onnx"));
+//   std::vector<pumice::Array> outputs = session.run({{"input", image}});
 #pragma once
 
 #include "pumice/array.h"
@@ -12,6 +11,7 @@
 #include "pumice/error.h"
 #include "pumice/files.h"
 #include "pumice/graph.h"
+#include "pumice/layout.h"
 #include "pumice/options.h"
 #include "pumice/port.h"
 #include "pumice/report.h"

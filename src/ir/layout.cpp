@@ -1,7 +1,6 @@
 #include "ir/layout.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/error.h"
 #include "base/lists.h"
@@ -25,22 +24,17 @@ bool covers(std::vector<Digit> digits, int axis) {
   return unit == 0;
 }
 
-char axis_letter(int axis, int rank) {
-  static constexpr std::array<std::string_view, 6> onnx = {"", "C", "NC", "NCW", "NCHW", "NCDHW"};
-  return rank < std::ssize(onnx) ? onnx[rank][axis] : static_cast<char>('A' + axis);
-}
-
 }  // namespace
 
 Layout::Layout(std::vector<Digit> digits, std::string extension)
     : rank_(static_cast<int>(std::ranges::count_if(digits, is_leading))),
-      digits_(std::move(digits)),
-      extension_(std::move(extension)) {
+      digits_(std::move(digits)) {
   for (const Digit& digit : digits_) {
     require<LayoutError>(digit.axis >= 0 && digit.axis < rank_ && covers(digits_, digit.axis),
                          "a layout of rank {} does not hold axis {} exactly once", rank_,
                          digit.axis);
   }
+  if (!extension.empty()) extensions_.push_back({rank_ - 1, std::move(extension)});
 }
 
 Layout Layout::row_major(int rank) { return ordered(sequence(0, rank)); }
@@ -60,7 +54,15 @@ Layout Layout::packed(int axis, int64_t count) const {
   std::vector<Digit> digits = digits_;
   for (Digit& digit : digits) digit.unit *= digit.axis == axis ? count : 1;
   digits.push_back({axis, 1, count});
-  return Layout(std::move(digits), extension_);
+  Layout result(std::move(digits));
+  result.extensions_ = extensions_;
+  return result;
+}
+
+Layout Layout::extended(int axis, std::string text) const {
+  Layout result = *this;
+  result.extensions_.push_back({axis, std::move(text)});
+  return result;
 }
 
 Syms Layout::digit_counts(std::span<const Sym> extents) const {
@@ -101,21 +103,6 @@ int Layout::innermost_axis(std::span<const Sym> extents) const {
     if (counts[i] != 1) return digits_[i].axis;
   }
   return -1;
-}
-
-std::string to_string(const Layout& layout) {
-  std::string text;
-  for (const Digit& digit : layout.digits()) {
-    if (!is_leading(digit)) continue;
-    text += axis_letter(digit.axis, layout.rank());
-    if (digit.unit == 1 || !layout.extension().empty()) continue;
-    // A pack of the innermost axis moves nothing, and only pads.
-    const bool only_pads = &digit + 2 == layout.digits().data() + layout.digits().size() &&
-                           layout.digits().back().axis == digit.axis;
-    text += message("[{}={}]", only_pads ? "a" : "p", digit.unit);
-  }
-  if (!layout.extension().empty()) text += "[" + layout.extension() + "]";
-  return text.empty() ? "*" : text;
 }
 
 }  // namespace pumice::ir

@@ -25,10 +25,19 @@ class Layout {
     bool operator==(const Digit&) const = default;
   };
 
+  /// A back end's own "name:data", written after an axis. All others only preserve it.
+  struct Extension {
+    int axis;
+    std::string text;
+
+    Fingerprint fingerprint() const { return Fingerprint::of(axis, text); }
+    bool operator==(const Extension&) const = default;
+  };
+
   /// The layout of a scalar.
   Layout() = default;
-  /// Any digits, outermost first. A back end names an order of its own with an `extension`.
-  /// Throws LayoutError unless they cover each axis exactly once.
+  /// Any digits, outermost first. A back end names an order of its own with an `extension`, which
+  /// goes with the last axis. Throws LayoutError unless they cover each axis exactly once.
   explicit Layout(std::vector<Digit> digits, std::string extension = "");
 
   static Layout row_major(int rank);
@@ -38,10 +47,12 @@ class Layout {
   static Layout with_innermost(int rank, int axis);
   /// This with `count` consecutive elements of a whole axis moved innermost.
   Layout packed(int axis, int64_t count) const;
+  /// This with one more extension.
+  Layout extended(int axis, std::string text) const;
 
   int rank() const { return rank_; }
   const std::vector<Digit>& digits() const { return digits_; }
-  const std::string& extension() const { return extension_; }
+  const std::vector<Extension>& extensions() const { return extensions_; }
 
   /// `extents`, each rounded up to the whole packs that memory holds.
   Syms padded(std::span<const Sym> extents) const;
@@ -51,7 +62,7 @@ class Layout {
   /// The axis along which neighbours in memory differ, or -1 if there is only one element.
   int innermost_axis(std::span<const Sym> extents) const;
 
-  Fingerprint fingerprint() const { return Fingerprint::of(digits_, extension_); }
+  Fingerprint fingerprint() const { return Fingerprint::of(digits_, extensions_); }
   bool operator==(const Layout&) const = default;
 
  private:
@@ -59,10 +70,10 @@ class Layout {
 
   int rank_ = 0;
   std::vector<Digit> digits_;
-  std::string extension_;
+  std::vector<Extension> extensions_;
 };
 
-/// A letter per axis, outermost first, such as "NHWC" or "NC[p=32]HW".
+/// In ONNX's letters, such as "NC[p=32]HW". For a value's own letters, see ir/notation.h.
 std::string to_string(const Layout& layout);
 
 }  // namespace pumice::ir

@@ -5,6 +5,7 @@
 
 #include "base/lists.h"
 #include "base/text.h"
+#include "ir/notation.h"
 #include "ir/walk.h"
 
 namespace pumice::ir {
@@ -68,7 +69,13 @@ std::string loops_text(const Axes& axes) {
 }  // namespace
 
 std::string to_string(const Type& type) {
-  return message("{}{} {}", type.dtype, type.shape, type.layout);
+  const std::string letters = axis_letters(type);
+  std::vector<std::string> axes;
+  for (const Sym& extent : type.shape) {
+    axes.push_back(message("{}={}", letters.substr(axes.size(), 1), extent));
+  }
+  const std::string storage = type.storage == Storage::buffer ? "" : " " + to_string(type.storage);
+  return message("{}{} {}{}", type.dtype, axes, layout_string(type), storage);
 }
 
 std::string to_string(Node::Kind kind) {

@@ -7,7 +7,7 @@
 
 namespace pumice::ir {
 
-/// Such as "float16[1, 64, 56, 56] NHWC".
+/// Such as "float16[N=1, C=64, H=56, W=56] NHWC".
 std::string to_string(const Type& type);
 std::string to_string(Node::Kind kind);
 std::string to_string(const Expr& expr);

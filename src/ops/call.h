@@ -77,11 +77,9 @@ struct Results {
 
   Tensors tensors;
   Form form = Form::tensor;
+  /// Of one tensor, as in ir::Type. Not for a lowering to set: see ops/axis_names.h.
+  std::string axis_names = {};
 };
-
-/// The whole definition of an operator: it checks the call, and builds the outputs from primitives,
-/// which gives their shapes too.
-using Lowering = std::function<Results(Builder&, const Call&)>;
 
 using Registry = std::map<std::string, Lowering, std::less<>>;
 

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -13,7 +15,14 @@
 
 namespace pumice::ops {
 
+class Builder;
+class Call;
 struct Model;
+struct Results;
+
+/// The whole definition of an operator: it checks the call, and builds the outputs from primitives,
+/// which gives their shapes too.
+using Lowering = std::function<Results(Builder&, const Call&)>;
 
 using Attribute =
     std::variant<int64_t, double, std::string, std::vector<int64_t>, std::vector<double>,
@@ -26,6 +35,14 @@ struct Operation {
   std::vector<std::string> inputs;  ///< An empty name is an optional input left out.
   std::vector<std::string> outputs;
   std::map<std::string, Attribute, std::less<>> attributes;
+
+  // Only the graph builder sets these.
+
+  /// If set, it stands in for the registry's.
+  Lowering lowering = {};
+  /// For each input and each output, the names of its axes, as in ir::Type.
+  std::vector<std::string> input_axes = {};
+  std::vector<std::string> output_axes = {};
 };
 
 struct Model {
@@ -37,6 +54,8 @@ struct Model {
   std::vector<Port> overridable;
   /// Every value is an output, to compare devices. One that is no tensor comes out as an empty one.
   bool is_probed = false;
+  /// Set if it is a Sketch, which must be one kernel: the Options::device that it was checked for.
+  std::optional<std::string> sketched_for = {};
 };
 
 /// The graphs in its attributes.
