@@ -45,6 +45,17 @@ bool fits_in_texel(DType dtype) { return size_of(dtype) <= 4; }
 
 bool has_texels(const Layout& layout) { return pack_size(layout) % texel_lanes == 0; }
 
+int texel_axis(const Layout& layout) {
+  if (!has_texels(layout)) return -1;
+  const Layout::Digit& last = layout.digits().back();
+  return last.unit == 1 && last.count % texel_lanes == 0 ? last.axis : -1;
+}
+
+int64_t filled_lanes(const Layout& layout, std::span<const Sym> shape) {
+  const int axis = texel_axis(layout);
+  return axis >= 0 && shape[axis] == 1 ? 1 : texel_lanes;
+}
+
 Texels image_extents(const Layout& layout, std::span<const Sym> stored_shape, Storage storage) {
   const auto [x, y, z] = counters(layout, Syms(layout.rank()), stored_shape, storage);
   return {product(x.counts) / texel_lanes, product(y.counts), product(z.counts)};

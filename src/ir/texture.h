@@ -25,6 +25,11 @@ bool fits_in_texel(DType dtype);
 /// Whether the layout's packs are whole texels, as those of NC[p=4]HW and NHWC[a=8] are.
 bool has_texels(const Layout& layout);
 
+/// The axis along which all four lanes of a texel lie, or -1 if there is no one such axis.
+int texel_axis(const Layout& layout);
+/// The lanes of a texel that can hold an element: only the first, if that axis has extent 1.
+int64_t filled_lanes(const Layout& layout, std::span<const Sym> shape);
+
 /// The least extents of an image for a tensor whose layout has_texels. The width takes the packs
 /// and the axis before them, the height the next axis, and the depth the rest: NC[p=4]HW is (W, H,
 /// N * C / 4). In two dimensions the height takes the depth's share too.

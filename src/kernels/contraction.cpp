@@ -89,8 +89,7 @@ kir::Value TileAccess::rhs(const Sym& column, const Sym& depth) const {
   const ir::Type& type = task_.graph.values[operand.value()].type;
   const Syms padded = type.layout.padded(type.shape);
   const Syms index = {batch_, (first_column_ + column) % padded[1], depth};
-  return k_.buffer(operand.value())
-      .load(k_.offset(operand.value(), index), k_.less(depth, padded[2]));
+  return k_.tensor(operand.value()).load(index, k_.less(depth, padded[2]));
 }
 
 Point TileAccess::at(const Sym& row, const Sym& column) const {

@@ -95,8 +95,8 @@ Fingerprint kernel_key(const ir::Graph& graph, const ir::Node& node) {
   for (const ir::Store& store : node.stores) key.add(store.index);
   for (const ir::ValueId id : arguments) {
     const ir::Value& value = graph.values[id];
-    key.add(Fingerprint::of(value.type.dtype, value.type.layout, value.type.shape,
-                            value.stored_shape(), value.is_prepacked));
+    key.add(Fingerprint::of(value.type.dtype, value.type.layout, value.type.storage,
+                            value.type.shape, value.stored_shape(), value.is_prepacked));
   }
   return key;
 }

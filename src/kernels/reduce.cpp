@@ -5,9 +5,11 @@
 
 #include "base/integers.h"
 #include "base/lists.h"
+#include "ir/texture.h"
 #include "kernels/access.h"
 #include "kernels/generators.h"
 #include "kernels/math.h"
+#include "kernels/texels.h"
 
 namespace pumice::kernels {
 namespace {
@@ -36,6 +38,17 @@ Traversal traverse(const ir::Axes& axes, const std::optional<Run>& run, bool kee
   if (axis < 0) return Traversal(axes);
   const int64_t pack = keeps_pack && axes[axis].extent % run->pack == 0 ? run->pack : 1;
   return {axes, layout_along(static_cast<int>(axes.size()), axis, pack)};
+}
+
+/// Gives each thread four neighbours along `variable`: a texel, which may end in padding.
+void hold_texels(Plan& plan, const ir::Node& node, const Sym& variable) {
+  const bool is_inner = contains(indices_of(node.inner), variable);
+  const ir::Axes& axes = is_inner ? node.inner : node.axes;
+  const int axis = axis_following(indices_of(axes), variable);
+  const auto order = ir::Layout::row_major(static_cast<int>(axes.size()));
+  (is_inner ? plan.along : plan.rows) = {axes, order.packed(axis, ir::texel_lanes)};
+  (is_inner ? plan.width : plan.rows_per_thread) = ir::texel_lanes;
+  plan.team = std::min<int64_t>(plan.team, 256);  // so that its exchange still fits
 }
 
 Plan make_plan(const Task& task) {
@@ -75,6 +88,8 @@ Plan make_plan(const Task& task) {
       plan.team *= 2;
     }
   }
+  if (const auto variable = texel_variable(task.graph, node, task.target))
+    hold_texels(plan, node, *variable);
   const bool is_small = plan.rows.size() / plan.rows_per_thread * plan.team < device_threads;
   plan.threads = std::max({plan.team, task.target.subgroup_size, int64_t{is_small ? 32 : 128}});
   return plan;

@@ -136,7 +136,7 @@ class Writer::Evaluator {
       const Value given = evaluate(coordinate, guard);
       index.push_back(k_.index(select(guard, given, given.like(0)), extents[index.size()]));
     }
-    return k_.buffer(expr.value()).load(k_.offset(expr.value(), index), guard);
+    return k_.tensor(expr.value()).load(index, guard);
   }
 
   Value checked_index(const Expr& expr, Value guard) {
@@ -170,16 +170,12 @@ bool reads_sizes(const ir::Graph& graph, const ir::Node& node) {
 
 Writer::Writer(const Task& task, kir::Launch launch)
     : Builder(launch, dialect_of(task.target)), task_(task) {
-  const auto dtype = [&](ir::ValueId id) { return task.graph.values[id].type.dtype; };
-  for (const ir::ValueId id : task.node.inputs()) {
-    const int64_t count =
-        task.graph.values[id].capacity_bytes() / static_cast<int64_t>(size_of(dtype(id)));
-    buffers_.emplace(id,
-                     kir::Buffer::input(*this, message("in{}", buffers_.size()), dtype(id), count));
-  }
-  for (const ir::ValueId id : task.node.outputs()) {
-    buffers_.emplace(id, kir::Buffer::output(*this, message("out{}", buffers_.size()), dtype(id)));
-  }
+  const auto declare = [&](kir::Memory::Kind kind, std::string_view prefix, ir::ValueId id) {
+    const std::string name = message("{}{}", prefix, tensors_.size());
+    tensors_.emplace(id, Accessor(*this, kind, name, task.graph.values[id]));
+  };
+  for (const ir::ValueId id : task.node.inputs()) declare(kir::Memory::Kind::input, "in", id);
+  for (const ir::ValueId id : task.node.outputs()) declare(kir::Memory::Kind::output, "out", id);
   if (reads_sizes(task.graph, task.node)) {
     const auto sizes = kir::Buffer::input(*this, "sizes", DType::i32, std::ssize(task.sizes));
     for (int64_t i = 0; i < std::ssize(task.sizes); ++i) define(task.sizes[i], sizes[i]);
@@ -206,11 +202,6 @@ Value Writer::all(std::span<const Sym> conditions) {
   return holds;
 }
 
-Sym Writer::offset(ir::ValueId id, std::span<const Sym> index) const {
-  const ir::Value& value = task_.graph.values[id];
-  return value.type.layout.offset(index, value.stored_shape());
-}
-
 Value Writer::evaluate(const Expr& expr, const Point& point, const kir::Values& results) {
   Evaluator evaluator(*this, point, results);
   return evaluator.evaluate(expr, evaluator.exists());
@@ -227,16 +218,15 @@ void Writer::store(std::span<const Outcome> outcomes, bool inner) {
   std::erase_if(stores,
                 [&](const ir::Store& store) { return task_.node.is_inner(store) != inner; });
   // Every load comes before any store, so that they are all in flight together.
-  std::vector<std::vector<kir::Element>> elements(stores.size());
+  std::vector<std::vector<Accessor::Element>> elements(stores.size());
   for (const auto& [point, results] : outcomes) {
     Evaluator at(*this, point, results);
     for (size_t i = 0; i < stores.size(); ++i) {
       const auto& [id, index, element] = stores[i];
-      elements[i].push_back(
-          {offset(id, at.index(index)), at.evaluate(element, at.exists()), at.exists()});
+      elements[i].push_back({at.index(index), at.evaluate(element, at.exists()), at.exists()});
     }
   }
-  for (size_t i = 0; i < stores.size(); ++i) buffer(stores[i].value).store(elements[i]);
+  for (size_t i = 0; i < stores.size(); ++i) tensor(stores[i].value).store(elements[i]);
 }
 
 void Writer::prefetch(const Point& point) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "ir/graph.h"
+#include "kernels/accessor.h"
 #include "kernels/traversal.h"
 #include "kir/buffer.h"
 #include "target/target.h"
@@ -55,14 +56,14 @@ class Writer : public kir::Builder {
                          const kir::Values& results = {});
 
   /// Does the node's stores at each of `outcomes` that exists: those that happen at each point of
-  /// the inner axes, or the others. Give neighbours together, so that they can share an access.
+  /// the inner axes, or the others. Give neighbours together, so that they can share an access:
+  /// see kernels/texels.h for those that must.
   void store(std::span<const Outcome> outcomes, bool inner = false);
   /// Starts the loads that `store` will need at `point`, so that their latency can pass meanwhile.
   void prefetch(const Point& point);
 
-  const kir::Buffer& buffer(ir::ValueId id) const { return buffers_.at(id); }
-  /// The place in its buffer of an element of a value.
-  Sym offset(ir::ValueId id, std::span<const Sym> index) const;
+  /// One of the node's inputs or outputs.
+  const Accessor& tensor(ir::ValueId id) const { return tensors_.at(id); }
 
  private:
   class Evaluator;
@@ -71,7 +72,7 @@ class Writer : public kir::Builder {
   void note_fault(kir::Value happened);
 
   const Task& task_;
-  std::map<ir::ValueId, kir::Buffer> buffers_;
+  std::map<ir::ValueId, Accessor> tensors_;
   std::optional<kir::Buffer> status_;
   std::optional<kir::Variable> faulted_;
 };

@@ -203,6 +203,21 @@ class SpirvPrinter {
     return concatenated(words, memory_.access_operands(x.memory, unit, !stored.empty()));
   }
 
+  Id fetch(const Instruction& x) {
+    const Id texel = module_.value(
+        body, OpImageFetch, memory_.texel_type(x.memory),
+        {memory_.image(x.memory), operand(x, 0), spv::ImageOperandsMask::Lod, word(0)});
+    return is_signed(x.type.dtype) ? compute(OpBitcast, x.type, {texel}) : texel;
+  }
+
+  void store_texel(const Instruction& x) {
+    const Id texel =
+        is_signed(x.type.dtype)
+            ? module_.value(body, OpBitcast, memory_.texel_type(x.memory), {operand(x, 1)})
+            : operand(x, 1);
+    add(OpImageWrite, {memory_.image(x.memory), operand(x, 0), texel});
+  }
+
   Id result(const Instruction& x) {
     switch (x.op) {
       case Op::constant:
@@ -228,6 +243,7 @@ class SpirvPrinter {
         return compute(
             OpLoad, x.type,
             concatenated({pointer(x)}, memory_.access_operands(x.memory, x.type, false)));
+      case Op::fetch: return fetch(x);
       case Op::matrix_load:
         return compute(OpCooperativeMatrixLoadKHR, x.type, matrix_access(x, {}));
       case Op::shuffle_xor:
@@ -247,6 +263,7 @@ class SpirvPrinter {
         add(OpStore, concatenated({pointer(x), operand(x, 1)},
                                   memory_.access_operands(x.memory, x.type, true)));
         break;
+      case Op::store_texel: store_texel(x); break;
       case Op::matrix_store:
         add(OpCooperativeMatrixStoreKHR, matrix_access(x, {operand(x, 1)}));
         break;
@@ -328,6 +345,7 @@ class SpirvPrinter {
 }  // namespace
 
 std::vector<uint32_t> to_spirv(const Kernel& kernel, const SpirvOptions& options) {
+  invariant(!options.by_address || !kernel.has_images(), "an image has no address");
   return SpirvPrinter(kernel, options).print();
 }
 

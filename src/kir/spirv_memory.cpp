@@ -14,6 +14,20 @@ using enum SpirvModule::Section;
 
 int bytes_of(const Type& type) { return static_cast<int>(size_of(type.dtype)) * type.columns; }
 
+spv::ImageFormat image_format(DType texel) {
+  using enum spv::ImageFormat;
+  switch (texel) {
+    case DType::i8: return Rgba8i;
+    case DType::i16: return Rgba16i;
+    case DType::i32: return Rgba32i;
+    case DType::u8: return Rgba8ui;
+    case DType::u16: return Rgba16ui;
+    case DType::u32: return Rgba32ui;
+    case DType::f16: return Rgba16f;
+    default: return Rgba32f;
+  }
+}
+
 }  // namespace
 
 uint32_t SpirvMemory::argument_number(int memory) const {
@@ -55,17 +69,44 @@ Id SpirvMemory::shared_pointer(int memory, const Type& type, Id index) {
                        chain);
 }
 
-/// One variable for each type that a buffer is accessed as, all on its binding.
-Id SpirvMemory::descriptor(int memory, const Type& type) {
-  const Id block = block_type(type, kernel_.memories[memory].kind == Memory::Kind::input);
-  Id& variable = variables_[{memory, block}];
+/// One variable for each type that an argument is accessed as, all on its binding.
+Id SpirvMemory::binding(int memory, StorageClass storage, Id type) {
+  Id& variable = variables_[{memory, type}];
   if (variable != Id::none) return variable;
-  variable =
-      module_.value(globals, OpVariable, spirv_pointer(module_, StorageClass::StorageBuffer, block),
-                    {StorageClass::StorageBuffer});
+  variable = module_.value(globals, OpVariable, spirv_pointer(module_, storage, type), {storage});
   module_.decorate(variable, Decoration::DescriptorSet, {0});
   module_.decorate(variable, Decoration::Binding, {argument_number(memory)});
+  const Memory& argument = kernel_.memories[memory];
+  if (argument.is_image() && argument.kind == Memory::Kind::output)
+    module_.decorate(variable, Decoration::NonReadable);
   return variable;
+}
+
+Id SpirvMemory::descriptor(int memory, const Type& type) {
+  return binding(memory, StorageClass::StorageBuffer,
+                 block_type(type, kernel_.memories[memory].kind == Memory::Kind::input));
+}
+
+/// The only integers that are declared signed, as Vulkan wants for an image of a signed format.
+Id SpirvMemory::lane_type(int memory) {
+  const DType dtype = widened(kernel_.memories[memory].texel);
+  return is_signed(dtype) ? module_.type(OpTypeInt, {32, 1}) : spirv_type(module_, {dtype});
+}
+
+Id SpirvMemory::texel_type(int memory) {
+  return module_.type(OpTypeVector, {lane_type(memory), 4});
+}
+
+Id SpirvMemory::image(int memory) {
+  const Memory& argument = kernel_.memories[memory];
+  const bool is_sampled = argument.kind == Memory::Kind::input;
+  const spv::Dim dimensions =
+      argument.storage == Storage::texture2d ? spv::Dim::Dim2D : spv::Dim::Dim3D;
+  const Id type = module_.type(
+      OpTypeImage,
+      {lane_type(memory), dimensions, /*depth*/ 0, /*arrayed*/ 0, /*multisampled*/ 0,
+       is_sampled ? 1 : 2, is_sampled ? spv::ImageFormat::Unknown : image_format(argument.texel)});
+  return module_.value(body, OpLoad, type, {binding(memory, StorageClass::UniformConstant, type)});
 }
 
 Id SpirvMemory::address(int memory) {

@@ -1,4 +1,4 @@
-// A kernel's buffers and shared memory in SPIR-V.
+// A kernel's buffers, images and shared memory in SPIR-V.
 #pragma once
 
 #include <map>
@@ -20,8 +20,13 @@ class SpirvMemory {
   Id pointer(int memory, const Type& type, Id index, int64_t offset);
   /// What a load or a store through that pointer must end with.
   Words access_operands(int memory, const Type& type, bool writes);
+  /// An image, which is always a binding, and the type of the vectors that it gives or takes.
+  Id image(int memory);
+  Id texel_type(int memory);
 
  private:
+  Id lane_type(int memory);
+  Id binding(int memory, spv::StorageClass storage, Id type);
   Id block_type(const Type& element, bool is_read_only);
   Id shared_pointer(int memory, const Type& type, Id index);
   Id descriptor(int memory, const Type& type);

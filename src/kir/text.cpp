@@ -13,6 +13,15 @@ std::string type_text(const Type& type) {
   return type.columns == 1 ? to_string(type.dtype) : message("{}x{}", type.dtype, type.columns);
 }
 
+std::string declaration(const Memory& memory) {
+  if (memory.kind == Memory::Kind::shared)
+    return message("shared {}[{} bytes]", memory.name, memory.bytes);
+  const std::string image =
+      memory.is_image() ? message("{}<{}> ", memory.storage, memory.texel) : "";
+  return message("{} {}{}", memory.kind == Memory::Kind::input ? "input" : "output", image,
+                 memory.name);
+}
+
 class TextPrinter {
  public:
   explicit TextPrinter(const Kernel& kernel) : kernel_(kernel) {}
@@ -20,12 +29,7 @@ class TextPrinter {
   std::string print() {
     std::string text = message("// {} x {} workgroups of {} threads\n", kernel_.grid_x,
                                kernel_.grid_y, kernel_.threads);
-    for (const Memory& memory : kernel_.memories) {
-      text += memory.kind == Memory::Kind::shared
-                  ? message("shared {}[{} bytes];\n", memory.name, memory.bytes)
-                  : message("{} {};\n", memory.kind == Memory::Kind::input ? "input" : "output",
-                            memory.name);
-    }
+    for (const Memory& memory : kernel_.memories) text += declaration(memory) + ";\n";
     size_t depth = 0;
     for (int place = 0; place < std::ssize(kernel_.code); ++place) {
       const Op op = kernel_.code[place].op;
@@ -64,6 +68,7 @@ class TextPrinter {
     switch (x.op) {
       case Op::variable: return message("{} {};", type_text(x.type), name(place));
       case Op::write: return message("{} = {};", args[0], args[1]);
+      case Op::store_texel:
       case Op::store: return message("{} = {};", element(x), args[1]);
       case Op::matrix_store: return message("matrix_store({});", matrix_place(x));
       case Op::atomic_and: return message("atomic {} &= {};", element(x), args[1]);
@@ -98,6 +103,7 @@ class TextPrinter {
       case Op::pack_halves: return call("pack_halves");
       case Op::unpack_halves: return call("unpack_halves");
       case Op::matrix_mul_add: return call("mma");
+      case Op::fetch:
       case Op::load: return element(x);
       case Op::matrix_load: return message("matrix_load({})", matrix_place(x));
       case Op::shuffle_xor: return message("shuffle_xor({}, {})", args[0], x.immediate);
