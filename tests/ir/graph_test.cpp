@@ -53,14 +53,14 @@ class HandWrittenGraph : public testing::Test {
 
 TEST_F(HandWrittenGraph, IsValidAndPrints) {
   ir::verify(graph);
-  EXPECT_EQ(to_string(graph), R"(input %0 "x" : float32[2, 3] NC
+  EXPECT_EQ(to_string(graph), R"(input %0 "x" : float32[N=2, C=3] NC
 reduce (i0 < 2) over (r0 < 3)  # largest
   s0 max= %0[i0, r0]
-  %1[i0] = s0  : float32[2] C
+  %1[i0] = s0  : float32[C=2] C
 map (i0 < 2, i1 < 3)  # square
   t0 = (%0[i0, i1] - %1[i0])
-  %2[i0, i1] = (t0 * t0)  : float32[2, 3] NC
-output %2 "y" : float32[2, 3] NC
+  %2[i0, i1] = (t0 * t0)  : float32[N=2, C=3] NC
+output %2 "y" : float32[N=2, C=3] NC
 )");
 }
 
