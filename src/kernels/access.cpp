@@ -9,6 +9,8 @@ namespace pumice::kernels {
 namespace {
 
 bool follows(const Sym& coordinate, const Sym& variable) {
+  if (variable.is_constant() || !depends_on(coordinate, variable)) return false;
+  if (coordinate == variable) return true;
   const auto at = [&](int64_t value) {
     Substitution origin;
     for (const Sym& other : variables_of(coordinate)) {

@@ -1,94 +1,115 @@
-// Any kernel can read and write any layout, so this pass never inserts a conversion: a poor choice
-// costs time and nothing else.
-#include <map>
+// Solves for the format of each value, and inserts a conversion wherever a kernel cannot take it.
+// Any kernel can address any layout in a buffer, so only images and back ends ever call for one.
 
+#include "base/lists.h"
 #include "ir/walk.h"
-#include "kernels/access.h"
-#include "kernels/attention.h"
-#include "kernels/contraction.h"
-#include "kernels/generate.h"
-#include "kernels/lanes.h"
+#include "passes/layouts/costs.h"
 #include "passes/passes.h"
 
 namespace pumice::passes {
 namespace {
 
-struct Choice {
-  int axis;
-  int64_t pack;
+using Role = ir::Value::Role;
+
+class Converter {
+ public:
+  /// `chosen` has each value's format. For a constant, it is that of the copy that runs read.
+  Converter(ir::Graph& graph, const Target& target, Formats chosen)
+      : graph_(graph),
+        target_(target),
+        chosen_(std::move(chosen)),
+        is_fixed_(graph.fixed_values()) {
+    for (size_t id = 0; id < chosen_.size(); ++id) {
+      if (graph.values[id].role != Role::intermediate) continue;
+      graph.values[id].type.layout = chosen_[id].layout;
+      graph.values[id].type.storage = chosen_[id].storage;
+    }
+  }
+
+  /// Nodes must come in their order.
+  void add(const ir::Node& original, const Sym& texel_variable) {
+    ir::Node node = original;
+    std::vector<ir::Node> after;
+    for (const kernels::Operand& operand : kernels::Operand::all_of(graph_, original, target_)) {
+      const ir::ValueId id = operand.value();
+      const bool reads_copy =
+          graph_.values[id].role == Role::constant && !is_fixed_[original.stores[0].value];
+      const ir::Format taken =
+          format_taken(operand, graph_.values[id], reads_copy ? chosen_[id] : format_of(id),
+                       texel_variable, target_.limits);
+      if (taken == format_of(id)) continue;
+      if (operand.is_output()) {
+        after.push_back(copy(redirect_stores(node, id, taken), id, node));
+      } else {
+        redirect_loads(node, id, taken);
+      }
+    }
+    nodes_.push_back(std::move(node));
+    nodes_ = concatenated(std::move(nodes_), after);
+  }
+
+  std::vector<ir::Node> finish() && { return std::move(nodes_); }
+
+ private:
+  ir::Format format_of(ir::ValueId id) const {
+    return {graph_.values[id].type.layout, graph_.values[id].type.storage};
+  }
+
+  ir::ValueId add_twin(ir::ValueId id, const ir::Format& format) {
+    ir::Value twin = {.type = graph_.values[id].type,
+                      .is_prepacked = graph_.values[id].is_prepacked};
+    twin.type.layout = format.layout;
+    twin.type.storage = format.storage;
+    return graph_.add(std::move(twin));
+  }
+
+  ir::Node copy(ir::ValueId from, ir::ValueId to, const ir::Node& cause) const {
+    const ir::Type& type = graph_.values[from].type;
+    ir::Node node = {.axes = ir::make_axes("i", type.shape), .sources = cause.sources};
+    const Syms index = indices_of(node.axes);
+    node.stores = {{to, index, ir::Expr::load(from, type.dtype, ir::index_exprs(index))}};
+    return node;
+  }
+
+  ir::ValueId redirect_stores(ir::Node& node, ir::ValueId id, const ir::Format& format) {
+    const ir::ValueId twin = add_twin(id, format);
+    for (ir::Store& store : node.stores) store.value = store.value == id ? twin : store.value;
+    return twin;
+  }
+
+  /// All readers that need one format share its conversion.
+  void redirect_loads(ir::Node& node, ir::ValueId id, const ir::Format& format) {
+    const auto [entry, is_new] = twins_.emplace(Fingerprint::of(id, format), -1);
+    if (is_new) {
+      entry->second = add_twin(id, format);
+      nodes_.push_back(copy(id, entry->second, node));
+    }
+    node.rewrite(ir::Rewriter([&, twin = entry->second](const ir::Expr& expr) {
+      const bool is_redirected = expr.kind() == ir::Expr::Kind::load && expr.value() == id;
+      return is_redirected ? ir::Expr::load(twin, expr.dtype(), expr.args()) : expr;
+    }));
+  }
+
+  ir::Graph& graph_;
+  const Target& target_;
+  Formats chosen_;
+  std::vector<bool> is_fixed_;
+  FingerprintMap<ir::ValueId> twins_;
+  std::vector<ir::Node> nodes_;
 };
-
-using Wishes = std::map<ir::ValueId, Choice>;
-
-/// Asks that what `operand` loads run along `variable`, in packs of `step` if it divides into them.
-void wish(const ir::Graph& graph, const ir::Expr& operand, const Sym& variable, int64_t step,
-          Wishes& wishes) {
-  for (const ir::Expr& load : ir::loads_in({&operand, 1})) {
-    const auto index = ir::index_syms(load.args());
-    const int axis = index ? kernels::axis_following(*index, variable) : -1;
-    if (axis < 0) continue;
-    const Sym& extent = graph.values[load.value()].type.shape[axis];
-    const bool is_packed = extent.is_constant() && extent % step == 0 && extent != step;
-    wishes.emplace(load.value(), Choice{axis, is_packed ? step : 1});
-  }
-}
-
-/// A product wants its operands to run along K. A fragment kernel wants one step of K from
-/// neighbouring rows side by side as well: a subgroup's load then covers whole cache lines.
-void note_wishes(const ir::Graph& graph, const ir::Node& node, const Target& target,
-                 Wishes& wishes) {
-  using kernels::Family;
-  const Family family = kernels::family_of(node, target);
-  const bool has_fragments = family == Family::fragment || family == Family::attention;
-  const int64_t step = has_fragments ? kernels::Lanes::halves * target.matrix.value().k : 1;
-  if (node.kind == ir::Node::Kind::attention) {
-    const kernels::Attention attention(node);
-    wish(graph, node.reductions[0].body, node.inner[1].index, step, wishes);
-    wish(graph, attention.score, node.inner[0].index, 1, wishes);
-    for (const ir::Axis& axis : attention.mix.columns.axes())
-      wish(graph, attention.value, axis.index, 1, wishes);
-  } else if (node.kind == ir::Node::Kind::contract) {
-    const kernels::Contraction contraction(node);
-    // A depthwise convolution has its vectors along the batch, which is where its channels are.
-    const bool is_depthwise = contraction.columns.size() == 1 && contraction.batch.size() > 1 &&
-                              contraction.rows.size() > 1;
-    wish(graph, node.reductions[0].body,
-         (is_depthwise ? contraction.batch : contraction.depth).axes().back().index, step, wishes);
-  }
-}
-
-/// The variable along which a node's threads hold neighbouring results.
-std::optional<kernels::Run> natural_run(const ir::Graph& graph, const ir::Node& node,
-                                        const ir::Store& store) {
-  if (node.kind == ir::Node::Kind::contract) {
-    const kernels::Contraction contraction(node);
-    if (contraction.columns.size() > 1) return {{contraction.columns.axes().back().index, 1}};
-  }
-  ir::Axes axes = node.axes;
-  if (node.is_inner(store)) axes.insert(axes.end(), node.inner.begin(), node.inner.end());
-  return kernels::contiguous_run(graph, node.expressions(), axes);
-}
 
 }  // namespace
 
-void choose_layouts(ir::Graph& graph, const Target& target) {
-  Wishes wishes;
-  for (const ir::Node& node : graph.nodes) note_wishes(graph, node, target, wishes);
-  for (const ir::Node& node : graph.nodes) {
-    for (const ir::Store& store : node.stores) {
-      ir::Value& value = graph.values[store.value];
-      if (value.role != ir::Value::Role::intermediate || value.is_prepacked) continue;
-      if (const auto run =
-              wishes.contains(store.value) ? std::nullopt : natural_run(graph, node, store)) {
-        const int axis = kernels::axis_following(store.index, run->variable);
-        if (axis >= 0)
-          wishes[store.value] = {axis, value.type.shape[axis] % run->pack == 0 ? run->pack : 1};
-      }
-      if (!wishes.contains(store.value)) continue;
-      const auto [axis, pack] = wishes[store.value];
-      value.type.layout = kernels::layout_along(value.type.rank(), axis, pack);
-    }
-  }
+void choose_layouts(ir::Graph& graph, const Target& target, StoragePolicy policy) {
+  const LayoutProblem layouts = layout_problem(graph, target, policy);
+  const std::vector<int> choices = solve(layouts.problem).choices;
+  auto choice = choices.begin();
+  Converter converter(graph, target, map_each(layouts.formats, [&](const Formats& formats) {
+                        return formats[*choice++];
+                      }));
+  for (size_t node = 0; node < graph.nodes.size(); ++node)
+    converter.add(graph.nodes[node], layouts.texel_variables[node][*choice++]);
+  graph.nodes = std::move(converter).finish();
 }
 
 }  // namespace pumice::passes

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/graph.h"
+#include "pumice/options.h"
 #include "target/target.h"
 
 namespace pumice::passes {
@@ -29,7 +30,8 @@ void fold_norms(ir::Graph& graph, const Target& target);
 /// order that its kernel reads. Whatever computes the operand folds into that node.
 void prepack_weights(ir::Graph& graph, const Target& target);
 
-/// Lays out each value between kernels so that its readers, or else its writer, move whole vectors.
-void choose_layouts(ir::Graph& graph, const Target& target);
+/// Gives each value between kernels and each weight the layout and storage of least total cost, and
+/// inserts the conversions that kernels then need. Inputs and outputs stay as they are.
+void choose_layouts(ir::Graph& graph, const Target& target, StoragePolicy policy);
 
 }  // namespace pumice::passes

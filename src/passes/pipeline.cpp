@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "ir/verify.h"
+#include "kernels/requirements.h"
 #include "passes/passes.h"
 
 namespace pumice::passes {
@@ -41,8 +42,9 @@ void optimize(ir::Graph& graph, const Target& target, const Settings& settings) 
   verify_after("folding norms");
   prepack_weights(graph, target);
   verify_after("prepacking");
-  choose_layouts(graph, target);
+  choose_layouts(graph, target, settings.storage);
   verify_after("choosing layouts");
+  kernels::verify_requirements(graph, target);
 }
 
 }  // namespace pumice::passes

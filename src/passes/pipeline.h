@@ -5,16 +5,10 @@
 
 #include "ir/format.h"
 #include "ir/graph.h"
+#include "pumice/options.h"
 #include "target/target.h"
 
 namespace pumice::passes {
-
-/// Where the values between kernels and the weights are kept.
-enum class StoragePolicy : uint8_t {
-  automatic,  ///< As the target prefers.
-  buffers,
-  textures,  ///< Wherever one can hold the value.
-};
 
 struct Settings {
   bool fuse = true;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "target/matrix.h"
+#include "target/requirement.h"
 
 namespace pumice {
 
@@ -53,6 +54,7 @@ struct Target {
   int64_t subgroup_size = 0;
   /// The fp16 cooperative matrix multiply, if there is one.
   std::optional<MatrixUnit> matrix;
+  std::vector<Requirement> requirements = {};
 };
 
 /// `target` with the features hidden that `names` lists, separated by commas.
