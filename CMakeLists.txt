@@ -32,6 +32,8 @@ target_include_directories(pumice
   PRIVATE src)
 target_include_directories(pumice SYSTEM PRIVATE
   ${PUMICE_VULKAN_INCLUDE} ${PUMICE_SPIRV_INCLUDE} ${PUMICE_VMA_INCLUDE})
+set_source_files_properties(src/device/disk_cache.cpp PROPERTIES
+  COMPILE_DEFINITIONS PUMICE_VERSION="${PROJECT_VERSION}")
 # The first two are only headers, so whoever links the installed library needs neither.
 target_link_libraries(pumice PRIVATE
   $<BUILD_INTERFACE:fmt::fmt-header-only> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>

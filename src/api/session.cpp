@@ -39,14 +39,26 @@ bool has_node(const ops::Model& model, const std::string& name) {
   });
 }
 
+/// Empty if there is nowhere to keep anything.
+std::string cache_folder(const Options& options) {
+  if (!options.cache_dir.empty()) return options.cache_dir;
+  for (const auto& [variable, below] : {std::pair("PUMICE_CACHE_DIR", ""),
+                                        {"XDG_CACHE_HOME", "/pumice"},
+                                        {"HOME", "/.cache/pumice"}}) {
+    if (!environment(variable).empty()) return environment(variable) + below;
+  }
+  return "";
+}
+
 runtime::EngineSettings settings_from(const Options& options, const ops::Model& model) {
   for (const std::string& name : options.keep_fp32) {
     require<InputError>(has_node(model, name),
                         "keep_fp32 names '{}', but the model has no such node", name);
   }
-  return {{options.fuse, options.precision == Precision::fp16},
+  return {{options.fuse, options.precision == Precision::fp16, options.storage},
           {options.keep_fp32.begin(), options.keep_fp32.end()},
-          options.seed};
+          options.seed,
+          device::DiskCache(cache_folder(options))};
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // All that the runtime needs of a back end: memory, compiled kernels, and recorded runs of them.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -8,13 +9,18 @@
 #include <variant>
 #include <vector>
 
+#include "device/disk_cache.h"
 #include "kir/kernel.h"
 #include "target/target.h"
 
 namespace pumice::device {
 
+/// Kernels read whole vectors of so many bytes, so each buffer's size is a multiple of it.
+constexpr int64_t granule = 16;
+
 enum class MemoryKind : uint8_t {
   device,
+  mapped,    ///< On the device, and where the device allows that, the host can write it.
   upload,    ///< The host writes it, and copies read it.
   download,  ///< Copies write it, and the host reads it through its cache.
 };
@@ -22,18 +28,49 @@ enum class MemoryKind : uint8_t {
 class Buffer {
  public:
   virtual ~Buffer() = default;
-  /// Its memory, unless it is of the `device` kind.
+  /// Its memory, or null if the host cannot reach it.
   virtual std::byte* host() const = 0;
 };
 
-/// A part of a buffer, which must outlive every recording that uses it.
+class Image;
+
+/// A part of a buffer, and the image that lies in those bytes if one is meant. Both must outlive
+/// the last run of every recording that uses them. An image in memory of its own has no buffer.
 struct Span {
   const Buffer* buffer = nullptr;
   int64_t offset = 0;
   int64_t size = 0;
+  const Image* image = nullptr;
 
   Span part(int64_t start, int64_t length) const { return {buffer, offset + start, length}; }
   std::byte* host() const { return buffer->host() + offset; }
+  bool operator==(const Span&) const = default;
+};
+
+/// Width, height and depth, in texels.
+using Extents = std::array<int64_t, 3>;
+
+struct ImageType {
+  Storage storage;
+  DType dtype;  ///< Of each of a texel's four lanes.
+  Extents extents;
+};
+
+/// What an image asks of the memory that it will lie in.
+struct Needs {
+  int64_t bytes = 0;
+  int64_t alignment = 1;
+  uint32_t memory_types = ~0U;  ///< One bit for each that will do.
+};
+
+/// Images may share bytes with each other and with buffers. A recording that starts on an image by
+/// writing it loses what it held, and an image must be written before it is read.
+class Image {
+ public:
+  virtual ~Image() = default;
+  virtual Needs needs() const = 0;
+  /// Once, before any use. The buffer must have been allocated for its needs.
+  virtual void bind(const Span& memory) = 0;
 };
 
 /// A compiled kernel, with its grid.
@@ -45,6 +82,8 @@ class Pipeline {
 struct Argument {
   Span span;
   bool is_written;
+  /// Other kernels write other elements of the same span, and may do so at the same time.
+  bool is_shared = false;
 };
 
 struct Dispatch {
@@ -52,17 +91,29 @@ struct Dispatch {
   std::vector<Argument> arguments;
 };
 
+/// At most one side is an image. The other then holds its first `texels`, with no gaps.
 struct Copy {
   Span from;
   Span to;
+  Extents texels = {};
 };
 
-using Command = std::variant<Dispatch, Copy>;
+/// Writes zeros.
+struct Clear {
+  Span span;
+};
+
+using Command = std::variant<Dispatch, Copy, Clear>;
 
 enum class Timing : uint8_t {
   none,
   whole,  ///< One time, for all commands.
   each,   ///< One time per command. They then run one after the other.
+};
+
+enum class Waiting : uint8_t {
+  eager,  ///< Spends a core on seeing the end sooner.
+  asleep,
 };
 
 /// Commands, ready to be replayed. They behave as if run in order: the back end finds the barriers
@@ -71,7 +122,7 @@ class Recording {
  public:
   virtual ~Recording() = default;
   /// Submits, and waits until the host can read the results.
-  virtual void run() = 0;
+  virtual void run(Waiting waiting = Waiting::eager) = 0;  // NOLINT(google-default-arguments)
   /// What the last run took on the device, in milliseconds.
   virtual std::vector<double> times() const = 0;
   /// The barriers between one dispatch and another.
@@ -79,16 +130,22 @@ class Recording {
 };
 
 /// Any thread may call these. What they return keeps the device alive.
+// NOLINTBEGIN(google-default-arguments)
 class Device {
  public:
   virtual ~Device() = default;
   virtual const Target& target() const = 0;
-  virtual std::unique_ptr<Buffer> allocate(int64_t bytes, MemoryKind kind) = 0;
+  /// `images` is what all those that will lie in it need together; its size is not looked at.
+  virtual std::unique_ptr<Buffer> allocate(int64_t bytes, MemoryKind kind,
+                                           const Needs& images = {}) = 0;
+  /// With no memory yet.
+  virtual std::unique_ptr<Image> create_image(const ImageType& type) = 0;
   /// `features` are those of the target that the user has not hidden.
-  virtual std::unique_ptr<Pipeline> compile(const kir::Kernel& kernel,
-                                            const Features& features) = 0;
+  virtual std::unique_ptr<Pipeline> compile(const kir::Kernel& kernel, const Features& features,
+                                            const DiskCache& cache = {}) = 0;
   virtual std::unique_ptr<Recording> record(std::span<const Command> commands,
                                             Timing timing = Timing::none) = 0;
 };
+// NOLINTEND(google-default-arguments)
 
 }  // namespace pumice::device

@@ -14,7 +14,8 @@ device::Dispatch make_dispatch(const ir::Graph& graph, const ir::Node& node,
   for (const ir::ValueId id : node.inputs())
     dispatch.arguments.push_back({bindings.value(id), false});
   for (const ir::ValueId id : node.outputs())
-    dispatch.arguments.push_back({bindings.value(id), true});
+    dispatch.arguments.push_back(
+        {bindings.value(id), true, bindings.is_shared && bindings.is_shared(id)});
   if (kernels::reads_sizes(graph, node)) dispatch.arguments.push_back({bindings.sizes, false});
   if (node.checks_indices()) dispatch.arguments.push_back({bindings.status, true});
   return dispatch;

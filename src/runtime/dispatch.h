@@ -13,6 +13,8 @@ struct Bindings {
   std::function<device::Span(ir::ValueId)> value;
   device::Span sizes;
   device::Span status;  ///< This node's own word.
+  /// Whether other kernels store other parts of a value. If unset, none does.
+  std::function<bool(ir::ValueId)> is_shared;
 };
 
 /// In the order that kernels::Writer gives them.

@@ -68,7 +68,7 @@ Engine::Engine(const std::shared_ptr<const ops::Model>& model, std::vector<Port>
       device_(std::move(device)),
       settings_(std::move(settings)),
       capacity_(programs_per_segment) {
-  if (device_) weights_.emplace(*device_, kernels_.emplace(*device_));
+  if (device_) weights_.emplace(*device_, kernels_.emplace(*device_, settings_.cache));
   try {
     if (const auto shapes = fixed_shapes(inputs_)) prepare(*shapes);
   } catch (const ops::NeedsInputContents&) {

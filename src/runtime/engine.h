@@ -17,6 +17,7 @@ struct EngineSettings {
   passes::Settings passes;
   std::set<std::string> keep_fp32;
   uint64_t seed = 0;
+  device::DiskCache cache;
 };
 
 /// One thread at a time may use it.

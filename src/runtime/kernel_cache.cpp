@@ -24,6 +24,7 @@ std::vector<const CompiledKernel*> KernelCache::get(const ir::Graph& graph,
     const ir::Node& n = graph.nodes[job.node];
     keys.push_back(Fingerprint::of(kernels::kernel_key(graph, n), job.compute_units));
     if (kernels::reads_sizes(graph, n)) keys.back().add(sizes);
+    const std::scoped_lock lock(mutex_);
     if (!kernels_.contains(keys.back())) missing.emplace(keys.back(), job);
   }
 
@@ -33,12 +34,14 @@ std::vector<const CompiledKernel*> KernelCache::get(const ir::Graph& graph,
     const Job& job = work[i].second;
     try {
       const auto [kernel, family, schedule] = generate(graph, job, device_.target, sizes);
-      compiled[i] = {device_.device->compile(kernel, device_.target.features), family, schedule};
+      compiled[i] = {device_.device->compile(kernel, device_.target.features, disk_), family,
+                     schedule};
     } catch (const Error&) {
       rethrow_with_context(
           message("the kernel for {}", source_names(graph, graph.nodes[job.node])));
     }
   });
+  const std::scoped_lock lock(mutex_);
   for (size_t i = 0; i < work.size(); ++i) kernels_.emplace(work[i].first, std::move(compiled[i]));
   return map_each(
       keys, [&](const Fingerprint& key) -> const CompiledKernel* { return &kernels_.at(key); });

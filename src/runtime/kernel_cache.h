@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -23,9 +24,11 @@ kernels::Generated generate(const ir::Graph& graph, const Job& job, Target targe
 
 class KernelCache {
  public:
-  explicit KernelCache(const OpenDevice& device) : device_(device) {}
+  KernelCache(const OpenDevice& device, device::DiskCache disk)
+      : device_(device), disk_(std::move(disk)) {}
 
-  /// The kernels of these jobs. The new ones are generated and compiled on all cores.
+  /// The kernels of these jobs. The new ones are generated and compiled on all cores. Threads
+  /// may call this at the same time.
   std::vector<const CompiledKernel*> get(const ir::Graph& graph, std::span<const Job> jobs,
                                          std::span<const Sym> sizes);
 
@@ -33,6 +36,8 @@ class KernelCache {
 
  private:
   const OpenDevice& device_;
+  device::DiskCache disk_;
+  std::mutex mutex_;
   FingerprintMap<CompiledKernel> kernels_;
 };
 

@@ -6,12 +6,17 @@
 
 #include "base/integers.h"
 #include "base/lists.h"
+#include "device/device.h"
 
 namespace pumice::runtime {
 namespace {
 
-/// Kernels read whole 16-byte vectors.
-constexpr int64_t granule = 16;
+using device::granule;
+
+/// Plans within this factor of the floor are not worth improving.
+constexpr double close_enough = 1.02;
+/// Requests placed, over all attempts at a better plan: some milliseconds' worth.
+constexpr size_t search_budget = 20'000;
 
 int64_t peak_bytes(std::span<const Request> requests) {
   std::map<int, int64_t> change;
@@ -26,31 +31,58 @@ int64_t peak_bytes(std::span<const Request> requests) {
 }
 
 /// The lowest place for `bytes` that avoids `taken`, which is sorted.
-MemoryPlan::Place first_fit(int64_t bytes, const std::vector<MemoryPlan::Place>& taken,
-                            const Limits& limits) {
+MemoryPlan::Place first_fit(int64_t bytes, int64_t alignment,
+                            const std::vector<MemoryPlan::Place>& taken, const Limits& limits) {
   MemoryPlan::Place place = {0, 0, bytes};
   for (const MemoryPlan::Place& other : taken) {
     if (other.block < place.block) continue;
     if (other.block > place.block || place.offset + bytes <= other.offset) break;
-    place.offset =
-        std::max(place.offset, round_up(other.offset + other.bytes, limits.buffer_alignment));
+    place.offset = std::max(place.offset, round_up(other.offset + other.bytes, alignment));
     if (place.offset + bytes > limits.allocation_bytes) place = {place.block + 1, 0, bytes};
   }
   return place;
 }
 
 /// Finds a place for request `i` that avoids `taken`, and grows the plan to hold it.
-void place(MemoryPlan& plan, size_t i, int64_t bytes, const std::vector<MemoryPlan::Place>& taken,
-           const Limits& limits) {
+void place(MemoryPlan& plan, size_t i, const Request& request,
+           const std::vector<MemoryPlan::Place>& taken, const Limits& limits) {
+  const int64_t bytes = request.bytes;
   require<OutOfMemoryError>(
       bytes <= limits.allocation_bytes - granule,
       "a tensor of {} bytes is too large: the device's memory holds at most {} in one piece", bytes,
       limits.allocation_bytes);
   const MemoryPlan::Place found = plan.places[i] =
-      first_fit(round_up(std::max<int64_t>(bytes, 1), granule), taken, limits);
+      first_fit(round_up(std::max<int64_t>(bytes, 1), granule),
+                std::max(request.alignment, limits.buffer_alignment), taken, limits);
   plan.block_bytes.resize(std::max(plan.block_bytes.size(), found.block + 1));
   plan.block_bytes[found.block] =
       std::max(plan.block_bytes[found.block], found.offset + found.bytes);
+}
+
+/// Each request in turn, as low as it fits beside those that are alive with it.
+MemoryPlan pack(std::span<const Request> requests, const std::vector<int>& order,
+                const Limits& limits) {
+  MemoryPlan plan = {std::vector<MemoryPlan::Place>(requests.size())};
+  std::vector<std::vector<int>> alive_at;
+  for (const int i : order) {
+    const Request& request = requests[i];
+    alive_at.resize(std::max<size_t>(alive_at.size(), request.last + 1));
+    std::vector<MemoryPlan::Place> taken;
+    for (int level = request.first; level <= request.last; ++level) {
+      for (const int other : alive_at[level]) {
+        if (level == std::max(request.first, requests[other].first))
+          taken.push_back(plan.places[other]);
+      }
+      alive_at[level].push_back(i);
+    }
+    std::ranges::sort(taken, {},
+                      [](const MemoryPlan::Place& p) { return std::pair(p.block, p.offset); });
+    place(plan, i, request, taken, limits);
+  }
+  return plan;
+}
+
+void require_room(const MemoryPlan& plan, const Limits& limits) {
   require<OutOfMemoryError>(plan.total_bytes() <= limits.memory_bytes,
                             "the model needs more than the device's {} bytes of memory",
                             limits.memory_bytes);
@@ -63,48 +95,36 @@ int64_t MemoryPlan::total_bytes() const {
 }
 
 MemoryPlan plan_memory(std::span<const Request> requests, const Limits& limits) {
-  MemoryPlan plan = {std::vector<MemoryPlan::Place>(requests.size())};
-  // The largest first, each as low as it fits beside those that are alive with it.
   std::vector<int> order = sequence(0, static_cast<int>(requests.size()));
   std::ranges::stable_sort(order, std::greater(), [&](int i) { return requests[i].bytes; });
-  std::vector<std::vector<int>> alive_at;
-  for (const int i : order) {
-    const auto [bytes, first, last] = requests[i];
-    alive_at.resize(std::max<size_t>(alive_at.size(), last + 1));
-    std::vector<MemoryPlan::Place> taken;
-    for (int level = first; level <= last; ++level) {
-      for (const int other : alive_at[level]) {
-        if (level == std::max(first, requests[other].first)) taken.push_back(plan.places[other]);
-      }
-      alive_at[level].push_back(i);
-    }
-    std::ranges::sort(taken, {},
-                      [](const MemoryPlan::Place& p) { return std::pair(p.block, p.offset); });
-    place(plan, i, bytes, taken, limits);
+  MemoryPlan best = pack(requests, order, limits);
+  require_room(best, limits);
+  const int64_t floor = peak_bytes(requests);
+  const auto goal = static_cast<int64_t>(close_enough * static_cast<double>(floor));
+  // The largest first is mostly enough. If not, those that stick out get to choose first.
+  MemoryPlan last = best;
+  const size_t attempts = std::min(4 * order.size(), search_budget / (order.size() + 1));
+  for (size_t attempt = 0; attempt < attempts && best.total_bytes() > goal; ++attempt) {
+    std::ranges::stable_partition(order, [&](int i) {
+      return last.places[i].block > 0 || last.places[i].offset + last.places[i].bytes > goal;
+    });
+    last = pack(requests, order, limits);
+    if (last.total_bytes() < best.total_bytes()) best = last;
   }
-  plan.live_bytes = peak_bytes(requests);
-  return plan;
+  best.live_bytes = floor;
+  return best;
 }
 
-MemoryPlan plan_in_order(std::span<const int64_t> bytes, const Limits& limits) {
-  MemoryPlan plan = {std::vector<MemoryPlan::Place>(bytes.size())};
-  for (size_t i = 0; i < bytes.size(); ++i) {
+MemoryPlan plan_in_order(std::span<const Request> requests, const Limits& limits) {
+  MemoryPlan plan = {std::vector<MemoryPlan::Place>(requests.size())};
+  for (size_t i = 0; i < requests.size(); ++i) {
     std::vector<MemoryPlan::Place> taken;
     for (const int64_t used : plan.block_bytes) taken.push_back({taken.size(), 0, used});
-    place(plan, i, bytes[i], taken, limits);
-    plan.live_bytes += bytes[i];
+    place(plan, i, requests[i], taken, limits);
+    require_room(plan, limits);
+    plan.live_bytes += requests[i].bytes;
   }
   return plan;
-}
-
-Arena::Arena(device::Device& device, MemoryPlan plan, device::MemoryKind kind)
-    : plan_(std::move(plan)), blocks_(map_each(plan_.block_bytes, [&](int64_t bytes) {
-        return device.allocate(bytes, kind);
-      })) {}
-
-device::Span Arena::operator[](size_t request) const {
-  const auto [block, offset, bytes] = plan_.places[request];
-  return {blocks_[block].get(), offset, bytes};
 }
 
 }  // namespace pumice::runtime

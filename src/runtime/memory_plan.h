@@ -1,20 +1,20 @@
-// Packs tensors into a few large buffers, by lifetime.
+// Packs tensors into a few large blocks, by lifetime.
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <vector>
 
-#include "device/device.h"
+#include "target/target.h"
 
 namespace pumice::runtime {
 
 /// Lifetimes are in levels of the schedule, so that reusing memory never adds a barrier.
 struct Request {
   int64_t bytes;
-  int first;  ///< The levels that write it and last read it.
+  int first;  ///< The levels that first write it and last read it.
   int last;
+  int64_t alignment = 1;  ///< If it needs more than any buffer does.
 };
 
 struct MemoryPlan {
@@ -36,20 +36,6 @@ struct MemoryPlan {
 MemoryPlan plan_memory(std::span<const Request> requests, const Limits& limits);
 
 /// The same for tensors that are all alive together, placed one after the other.
-MemoryPlan plan_in_order(std::span<const int64_t> bytes, const Limits& limits);
-
-/// The memory of a plan.
-class Arena {
- public:
-  Arena() = default;
-  Arena(device::Device& device, MemoryPlan plan, device::MemoryKind kind);
-
-  const MemoryPlan& plan() const { return plan_; }
-  device::Span operator[](size_t request) const;
-
- private:
-  MemoryPlan plan_;
-  std::vector<std::unique_ptr<device::Buffer>> blocks_;
-};
+MemoryPlan plan_in_order(std::span<const Request> requests, const Limits& limits);
 
 }  // namespace pumice::runtime

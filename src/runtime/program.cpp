@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <future>
 
 #include "base/error.h"
 #include "base/lists.h"
@@ -48,46 +49,49 @@ Program::Program(ir::Graph graph, Syms sizes, const OpenDevice& device, KernelCa
   // Memory first: a model that cannot fit should not wait for the compiler to hear so.
   place_edges();
   place_activations(levels);
+  auto compiling =
+      std::async(std::launch::async, [&] { return kernels.get(graph_, jobs, sizes_); });
   spans_.merge(weights.load(graph_, constants));
-  const std::vector<const CompiledKernel*> compiled = kernels.get(graph_, jobs, sizes_);
+  const std::vector<const CompiledKernel*> compiled = compiling.get();
   for (size_t i = 0; i < jobs.size(); ++i) steps_.push_back({jobs[i], compiled[i]});
   record();
 }
 
 void Program::place_activations(const Levels& levels) {
-  std::map<ir::ValueId, size_t> request_of;
-  std::vector<Request> requests;
+  std::vector<Tenant> tenants;
   for (int level = 0; level < std::ssize(levels); ++level) {
     for (const int node : levels[level]) {
-      for (const ir::ValueId id : graph_.nodes[node].inputs()) {
-        if (request_of.contains(id)) requests[request_of[id]].last = level;
+      const std::vector<ir::ValueId> outputs = graph_.nodes[node].outputs();
+      for (const ir::ValueId id : outputs) {
+        const ir::Value& value = graph_.values[id];
+        if (value.role == ir::Value::Role::output) continue;
+        if (!tenant_of_.emplace(id, tenants.size()).second) continue;
+        tenants.push_back(tenant_for(value));
+        tenants.back().first = level;
       }
-      for (const ir::ValueId id : graph_.nodes[node].outputs()) {
-        if (graph_.values[id].role == ir::Value::Role::output) continue;
-        request_of[id] = requests.size();
-        requests.push_back({graph_.values[id].capacity_bytes(), level, level});
+      for (const ir::ValueId id : concatenated(graph_.nodes[node].inputs(), outputs)) {
+        if (tenant_of_.contains(id)) tenants[tenant_of_[id]].last = level;
       }
     }
   }
-  activations_ =
-      Arena(*device_.device, plan_memory(requests, device_.target.limits), MemoryKind::device);
-  for (const auto& [id, request] : request_of) spans_[id] = activations_[request];
+  activations_ = Arena::by_lifetime(device_, tenants);
+  for (const auto& [id, tenant] : tenant_of_) spans_[id] = activations_[tenant];
+}
+
+std::optional<MemoryPlan::Place> Program::place_of(ir::ValueId id) const {
+  if (!tenant_of_.contains(id)) return std::nullopt;
+  return activations().places[tenant_of_.at(id)];
 }
 
 void Program::place_edges() {
-  const Limits& limits = device_.target.limits;
-  const auto bytes_of = [&](ir::ValueId id) { return graph_.values[id].capacity_bytes(); };
-  const std::vector<int64_t> in =
-      concatenated(map_each(graph_.inputs, bytes_of), {4 * std::ssize(sizes_)});
-  const std::vector<int64_t> statuses(checking_nodes_.size(), 4);
-  const std::vector<int64_t> out = map_each(graph_.outputs, bytes_of);
-  edges_ =
-      Arena(*device_.device, plan_in_order(concatenated(concatenated(in, statuses), out), limits),
-            MemoryKind::device);
-  uploads_ =
-      Arena(*device_.device, plan_in_order(concatenated(in, statuses), limits), MemoryKind::upload);
-  downloads_ = Arena(*device_.device, plan_in_order(concatenated(statuses, out), limits),
-                     MemoryKind::download);
+  const auto tenant_of = [&](ir::ValueId id) { return tenant_for(graph_.values[id]); };
+  const std::vector<Tenant> in =
+      concatenated(map_each(graph_.inputs, tenant_of), {{4 * std::ssize(sizes_)}});
+  const std::vector<Tenant> statuses(checking_nodes_.size(), {4});
+  const std::vector<Tenant> out = map_each(graph_.outputs, tenant_of);
+  edges_ = Arena::in_order(device_, concatenated(concatenated(in, statuses), out));
+  uploads_ = Arena::in_order(device_, concatenated(in, statuses), MemoryKind::upload);
+  downloads_ = Arena::in_order(device_, concatenated(statuses, out), MemoryKind::download);
 
   for (size_t i = 0; i < graph_.inputs.size(); ++i) spans_[graph_.inputs[i]] = edges_[i];
   for (size_t i = 0; i < out.size(); ++i)
@@ -98,11 +102,16 @@ void Program::place_edges() {
 void Program::record() {
   const size_t first_status = graph_.inputs.size() + 1;
   size_t next_status = first_status;
+  std::map<ir::ValueId, int> writers;
+  for (const Step& step : steps_) {
+    for (const ir::ValueId id : graph_.nodes[step.job.node].outputs()) ++writers[id];
+  }
   for (const auto& [job, kernel] : steps_) {
     const ir::Node& n = graph_.nodes[job.node];
     const Bindings bindings = {[&](ir::ValueId id) { return spans_.at(id); },
                                edges_[graph_.inputs.size()],
-                               n.checks_indices() ? edges_[next_status++] : Span()};
+                               n.checks_indices() ? edges_[next_status++] : Span(),
+                               [&](ir::ValueId id) { return writers[id] > 1; }};
     dispatches_.emplace_back(make_dispatch(graph_, n, *kernel->pipeline, bindings));
   }
 

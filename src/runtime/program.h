@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/memory_plan.h"
+#include "runtime/arena.h"
 #include "runtime/weights.h"
 
 namespace pumice::runtime {
@@ -36,6 +36,8 @@ class Program {
   int64_t barriers() const { return recording_->barriers(); }
   /// Of the values between kernels.
   const MemoryPlan& activations() const { return activations_.plan(); }
+  /// Unset for a value that is not among those.
+  std::optional<MemoryPlan::Place> place_of(ir::ValueId id) const;
 
  private:
   void place_activations(const std::vector<std::vector<int>>& levels);
@@ -48,6 +50,7 @@ class Program {
   std::vector<Step> steps_;
   std::vector<int> checking_nodes_;
   std::map<ir::ValueId, device::Span> spans_;
+  std::map<ir::ValueId, size_t> tenant_of_;
   Arena activations_;
   // What crosses to the device (sizes, statuses, inputs), and back (statuses, outputs), has the
   // same offsets on both sides, so that one copy moves it all.

@@ -17,7 +17,7 @@ using Role = ir::Value::Role;
 /// Constants up to this size are known by their contents: folding makes them anew for each graph.
 constexpr size_t max_hashed_bytes = size_t{1} << 16U;
 /// Of the staging buffer, and of the unpacked weights on the device at one time.
-constexpr int64_t batch_bytes = int64_t{32} << 20U;
+constexpr int64_t batch_bytes = int64_t{16} << 20U;
 
 Fingerprint identify(const Array& data) {
   Fingerprint identity = Fingerprint::of(data.dtype(), data.shape());
@@ -131,14 +131,13 @@ class Loader {
   void fill(const Batch& batch, Uploader& uploader) {
     constexpr int64_t status_bytes = 16;
     std::map<ir::ValueId, size_t> temporaries;
-    std::vector<int64_t> requests = {status_bytes};
+    std::vector<Tenant> tenants = {{status_bytes}};
     for (const ir::ValueId id : batch.values) {
       if (targets_.contains(id)) continue;
-      temporaries.emplace(id, requests.size());
-      requests.push_back(graph_.values[id].capacity_bytes());
+      temporaries.emplace(id, tenants.size());
+      tenants.push_back(tenant_for(graph_.values[id]));
     }
-    const Arena scratch(*device_.device, plan_in_order(requests, device_.target.limits),
-                        MemoryKind::device);
+    const Arena scratch = Arena::in_order(device_, tenants);
     const auto span_of = [&](ir::ValueId id) {
       return targets_.contains(id) ? targets_.at(id) : scratch[temporaries.at(id)];
     };
@@ -178,10 +177,9 @@ std::map<ir::ValueId, Span> WeightStore::load(const ir::Graph& graph,
     if (!stored_.contains(identities[id])) missing.emplace(identities[id], id);
   }
   if (!missing.empty()) {
-    const auto requests = map_each(
-        missing, [&](const auto& entry) { return graph.values[entry.second].capacity_bytes(); });
-    Arena arena(*device_.device, plan_in_order(requests, device_.target.limits),
-                MemoryKind::device);
+    Arena arena = Arena::in_order(device_, map_each(missing, [&](const auto& entry) {
+                                    return tenant_for(graph.values[entry.second]);
+                                  }));
     std::map<ir::ValueId, Span> targets;
     for (const auto& [identity, id] : missing) targets.emplace(id, arena[targets.size()]);
     Loader(graph, device_, targets).run(kernels_);

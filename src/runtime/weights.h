@@ -4,8 +4,8 @@
 #include <map>
 #include <vector>
 
+#include "runtime/arena.h"
 #include "runtime/kernel_cache.h"
-#include "runtime/memory_plan.h"
 
 namespace pumice::runtime {
 

@@ -1,6 +1,7 @@
 #include "device/vulkan/adapter.h"
 
 #include <algorithm>
+#include <set>
 #include <thread>
 
 #include "base/text.h"
@@ -20,24 +21,35 @@ DeviceKind kind_of(VkPhysicalDeviceType type) {
   }
 }
 
-std::optional<QueueFamily> find_compute_queue(const Api& api, VkPhysicalDevice device) {
-  const auto families =
-      enumerate<VkQueueFamilyProperties>([&](uint32_t* count, VkQueueFamilyProperties* items) {
-        api.GetPhysicalDeviceQueueFamilyProperties(device, count, items);
-        return VK_SUCCESS;
-      });
-  for (uint32_t i = 0; i < families.size(); ++i) {
-    if ((families[i].queueFlags & VK_QUEUE_COMPUTE_BIT) != 0)
-      return {{i, families[i].timestampValidBits > 0}};
+/// The structure in `chain` that has the type of `blank`, or else `blank`, with no chain of its
+/// own.
+template <class Structure>
+Structure find_in(const void* chain, Structure blank) {
+  for (const auto* next = static_cast<const VkBaseInStructure*>(chain); next != nullptr;
+       next = next->pNext) {
+    if (next->sType == blank.sType) blank = *reinterpret_cast<const Structure*>(next);
   }
-  return std::nullopt;
+  blank.pNext = nullptr;
+  return blank;
+}
+
+std::set<std::string> offered_extensions(const Api& api, VkPhysicalDevice device) {
+  std::set<std::string> names;
+  const auto extensions =
+      enumerate<VkExtensionProperties>([&](uint32_t* count, VkExtensionProperties* items) {
+        return api.EnumerateDeviceExtensionProperties(device, nullptr, count, items);
+      });
+  for (const VkExtensionProperties& extension : extensions) names.emplace(extension.extensionName);
+  return names;
 }
 
 }  // namespace
 
-Adapter::Adapter(const Api& api, VkPhysicalDevice handle, QueueFamily queue)
+Adapter::Adapter(const Api& api, VkPhysicalDevice handle, QueueFamily queue,
+                 const VkDeviceCreateInfo* created)
     : handle_(handle), queue_(queue) {
-  query(api);
+  query(api, created);
+  if (created != nullptr) keep_enabled_features(*created);
   const VkPhysicalDeviceFeatures core = features_.features;
   // The core features that we do not use stay off, since robustBufferAccess costs time.
   features_.features = {.shaderFloat64 = core.shaderFloat64, .shaderInt64 = core.shaderInt64};
@@ -63,19 +75,18 @@ Adapter::Adapter(const Api& api, VkPhysicalDevice handle, QueueFamily queue)
   target.matrix = find_matrix_unit(api);
 }
 
-bool Adapter::enable(const char* extension) {
-  if (offered_.contains(extension)) enabled_.push_back(extension);
-  return offered_.contains(extension);
-}
-
 /// Asks for extensions by name even where a later Vulkan has absorbed them: one path serves all.
-void Adapter::query(const Api& api) {
-  for (const auto& extension :
-       enumerate<VkExtensionProperties>([&](uint32_t*count, VkExtensionProperties*items) {
-         return api.EnumerateDeviceExtensionProperties(handle_, nullptr, count, items);
-       })) {
-    offered_.emplace(extension.extensionName);
-  }
+void Adapter::query(const Api& api, const VkDeviceCreateInfo* created) {
+  const std::set<std::string> offered = offered_extensions(api, handle_);
+  const std::set<std::string> usable =
+      created == nullptr ? offered
+                         : std::set<std::string>(
+                               created->ppEnabledExtensionNames,
+                               created->ppEnabledExtensionNames + created->enabledExtensionCount);
+  const auto enable = [&](const char* extension) {
+    if (usable.contains(extension)) enabled_.push_back(extension);
+    return usable.contains(extension);
+  };
   link(features_, storage16_);
   link(properties_, subgroups_);
   link(properties_, allocations_);
@@ -85,16 +96,55 @@ void Adapter::query(const Api& api) {
   if (enable(VK_KHR_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME)) link(features_, address_);
   if (enable(VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME)) link(features_, memory_model_);
   if (enable(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME)) link(features_, matrices_);
+  if (enable(VK_KHR_TIMELINE_SEMAPHORE_EXTENSION_NAME)) link(features_, timelines_);
   if (enable(VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME)) link(properties_, float_controls_);
   if (enable(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) {
     link(features_, size_control_);
     link(properties_, size_limits_);
   }
-  if (offered_.contains(VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME)) link(properties_, driver_);
-  if (offered_.contains(VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME)) link(properties_, nvidia_);
-  if (offered_.contains(VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME)) link(properties_, amd_);
+  if (offered.contains(VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME)) link(properties_, driver_);
+  if (offered.contains(VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME)) link(properties_, nvidia_);
+  if (offered.contains(VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME)) link(properties_, amd_);
   api.GetPhysicalDeviceFeatures2(handle_, &features_);
   api.GetPhysicalDeviceProperties2(handle_, &properties_);
+}
+
+/// An application enables a feature in its extension's structure, or in that of a later Vulkan.
+void Adapter::keep_enabled_features(const VkDeviceCreateInfo& created) {
+  const auto given = [&]<class Structure>(const Structure& ours) {
+    return find_in(created.pNext, Structure{ours.sType});
+  };
+  const auto v11 = given(
+      VkPhysicalDeviceVulkan11Features{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES});
+  const auto v12 = given(
+      VkPhysicalDeviceVulkan12Features{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES});
+  const auto v13 = given(
+      VkPhysicalDeviceVulkan13Features{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES});
+  const auto keep = [&](auto& ours, auto feature, VkBool32 in_later_vulkan) {
+    ours.*feature &= given(ours).*feature | in_later_vulkan;
+  };
+  features_.features =
+      created.pEnabledFeatures != nullptr ? *created.pEnabledFeatures : given(features_).features;
+  keep(storage16_, &decltype(storage16_)::storageBuffer16BitAccess, v11.storageBuffer16BitAccess);
+  keep(storage8_, &decltype(storage8_)::storageBuffer8BitAccess, v12.storageBuffer8BitAccess);
+  keep(float16_, &decltype(float16_)::shaderFloat16, v12.shaderFloat16);
+  keep(address_, &decltype(address_)::bufferDeviceAddress, v12.bufferDeviceAddress);
+  keep(memory_model_, &decltype(memory_model_)::vulkanMemoryModel, v12.vulkanMemoryModel);
+  keep(timelines_, &decltype(timelines_)::timelineSemaphore, v12.timelineSemaphore);
+  keep(size_control_, &decltype(size_control_)::subgroupSizeControl, v13.subgroupSizeControl);
+  keep(size_control_, &decltype(size_control_)::computeFullSubgroups, v13.computeFullSubgroups);
+  keep(matrices_, &decltype(matrices_)::cooperativeMatrix, VK_FALSE);
+}
+
+int64_t Adapter::binding_alignment() const {
+  const VkDeviceSize least = properties_.properties.limits.minStorageBufferOffsetAlignment;
+  return std::max(static_cast<int64_t>(least), granule);
+}
+
+Fingerprint Adapter::fingerprint() const {
+  const VkPhysicalDeviceProperties& device = properties_.properties;
+  return Fingerprint::of(device.vendorID, device.deviceID, device.driverVersion,
+                         std::span(device.pipelineCacheUUID), description_.driver);
 }
 
 int64_t Adapter::compute_units() const {
@@ -175,8 +225,7 @@ Limits Adapter::limits(const Api& api) const {
               static_cast<int64_t>(std::min(allocations_.maxMemoryAllocationSize, largest_heap)),
           .memory_bytes = static_cast<int64_t>(largest_heap),
           // A cache line at least, so that whole-line accesses stay whole.
-          .buffer_alignment =
-              std::max<int64_t>(static_cast<int64_t>(given.minStorageBufferOffsetAlignment), 128),
+          .buffer_alignment = std::max<int64_t>(binding_alignment(), 128),
           .push_constant_bytes = given.maxPushConstantsSize,
           .image_2d = given.maxImageDimension2D,
           .image_3d = given.maxImageDimension3D,
@@ -184,9 +233,23 @@ Limits Adapter::limits(const Api& api) const {
           .storage_images = given.maxPerStageDescriptorStorageImages};
 }
 
-std::vector<std::unique_ptr<Adapter>> find_adapters(const Instance& instance) {
+std::optional<QueueFamily> find_compute_queue(const Api& api, VkPhysicalDevice device,
+                                              std::optional<uint32_t> index) {
+  const auto families =
+      enumerate<VkQueueFamilyProperties>([&](uint32_t* count, VkQueueFamilyProperties* items) {
+        api.GetPhysicalDeviceQueueFamilyProperties(device, count, items);
+        return VK_SUCCESS;
+      });
+  for (uint32_t i = 0; i < families.size(); ++i) {
+    if (index.value_or(i) == i && (families[i].queueFlags & VK_QUEUE_COMPUTE_BIT) != 0)
+      return {{i, families[i].timestampValidBits > 0}};
+  }
+  return std::nullopt;
+}
+
+std::vector<std::shared_ptr<const Adapter>> find_adapters(const Instance& instance) {
   const Api& api = instance.api();
-  std::vector<std::unique_ptr<Adapter>> adapters;
+  std::vector<std::shared_ptr<const Adapter>> adapters;
   for (VkPhysicalDevice device :
        enumerate<VkPhysicalDevice>([&](uint32_t*count, VkPhysicalDevice*items) {
          const VkResult result = api.EnumeratePhysicalDevices(instance.handle(), count, items);
@@ -197,7 +260,7 @@ std::vector<std::unique_ptr<Adapter>> find_adapters(const Instance& instance) {
     api.GetPhysicalDeviceProperties(device, &properties);
     const auto family = find_compute_queue(api, device);
     if (properties.apiVersion >= VK_API_VERSION_1_1 && family) {
-      adapters.push_back(std::make_unique<Adapter>(api, device, *family));
+      adapters.push_back(std::make_shared<Adapter>(api, device, *family));
     }
   }
   if (adapters.empty()) check(VK_ERROR_INCOMPATIBLE_DRIVER, "listing devices");

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <set>
-#include <string>
 #include <vector>
 
 #include "device/vulkan/instance.h"
@@ -19,7 +17,9 @@ struct QueueFamily {
 /// Its structures point at each other, so it does not move.
 class Adapter {
  public:
-  Adapter(const Api& api, VkPhysicalDevice handle, QueueFamily queue);
+  /// With `created`, it has only what a device that was created from that has enabled.
+  Adapter(const Api& api, VkPhysicalDevice handle, QueueFamily queue,
+          const VkDeviceCreateInfo* created = nullptr);
   Adapter(const Adapter&) = delete;
   Adapter& operator=(const Adapter&) = delete;
   ~Adapter() = default;
@@ -39,11 +39,18 @@ class Adapter {
   }
   bool can_require_full_subgroups() const { return size_control_.computeFullSubgroups != 0; }
   double nanoseconds_per_tick() const { return properties_.properties.limits.timestampPeriod; }
+  bool has_timelines() const { return timelines_.timelineSemaphore != 0; }
+  int64_t image_granularity() const {
+    return static_cast<int64_t>(properties_.properties.limits.bufferImageGranularity);
+  }
+  /// What a buffer's offset must be a multiple of.
+  int64_t binding_alignment() const;
+  /// Changes with whatever makes its compiled pipelines useless.
+  Fingerprint fingerprint() const;
 
  private:
-  /// Enables the extension if the device has it.
-  bool enable(const char* extension);
-  void query(const Api& api);
+  void query(const Api& api, const VkDeviceCreateInfo* created);
+  void keep_enabled_features(const VkDeviceCreateInfo& created);
   int64_t compute_units() const;
   int64_t subgroup_size() const;
   std::optional<MatrixUnit> find_matrix_unit(const Api& api) const;
@@ -51,7 +58,6 @@ class Adapter {
 
   VkPhysicalDevice handle_;
   QueueFamily queue_;
-  std::set<std::string, std::less<>> offered_;
   std::vector<const char*> enabled_;
   Description description_;
 
@@ -70,6 +76,8 @@ class Adapter {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES};
   VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices_{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR};
+  VkPhysicalDeviceTimelineSemaphoreFeatures timelines_{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES};
 
   VkPhysicalDeviceProperties2 properties_{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
   VkPhysicalDeviceSubgroupProperties subgroups_{
@@ -87,7 +95,11 @@ class Adapter {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD};
 };
 
+/// The family `index`, or else the first, provided that it can compute.
+std::optional<QueueFamily> find_compute_queue(const Api& api, VkPhysicalDevice device,
+                                              std::optional<uint32_t> index = std::nullopt);
+
 /// The instance's devices that have Vulkan 1.1 and a compute queue.
-std::vector<std::unique_ptr<Adapter>> find_adapters(const Instance& instance);
+std::vector<std::shared_ptr<const Adapter>> find_adapters(const Instance& instance);
 
 }  // namespace pumice::device::vulkan

@@ -23,8 +23,10 @@ void* open_loader() {
 #define PUMICE_LOAD(name) name = reinterpret_cast<PFN_vk##name>(find("vk" #name));
 
 Api::Api()
-    : GetInstanceProcAddr(reinterpret_cast<PFN_vkGetInstanceProcAddr>(
-          dlsym(open_loader(), "vkGetInstanceProcAddr"))) {
+    : Api(reinterpret_cast<PFN_vkGetInstanceProcAddr>(
+          dlsym(open_loader(), "vkGetInstanceProcAddr"))) {}
+
+Api::Api(PFN_vkGetInstanceProcAddr entry) : GetInstanceProcAddr(entry) {
   require<DeviceError>(GetInstanceProcAddr != nullptr, "the Vulkan loader is damaged");
   const auto find = [&](const char* name) { return GetInstanceProcAddr(nullptr, name); };
   PUMICE_VULKAN_GLOBAL_FUNCTIONS(PUMICE_LOAD)

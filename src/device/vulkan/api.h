@@ -1,7 +1,9 @@
 // Vulkan's functions. The loader is opened at run time, so that pumice starts without one.
 #pragma once
 
+#ifndef VK_NO_PROTOTYPES
 #define VK_NO_PROTOTYPES
+#endif
 #include <vulkan/vulkan_core.h>
 
 #include <functional>
@@ -21,16 +23,21 @@
   X(GetPhysicalDeviceQueueFamilyProperties)
 
 #define PUMICE_VULKAN_DEVICE_FUNCTIONS(X) \
-  X(AllocateCommandBuffers) X(AllocateDescriptorSets) X(BeginCommandBuffer) \
-  X(CmdBindDescriptorSets) X(CmdBindPipeline) X(CmdCopyBuffer) X(CmdDispatch) \
-  X(CmdPipelineBarrier) X(CmdPushConstants) X(CmdResetQueryPool) X(CmdWriteTimestamp) \
-  X(CreateCommandPool) X(CreateComputePipelines) X(CreateDescriptorPool) \
-  X(CreateDescriptorSetLayout) X(CreateFence) X(CreatePipelineLayout) X(CreateQueryPool) \
-  X(CreateShaderModule) X(DestroyCommandPool) X(DestroyDescriptorPool) \
-  X(DestroyDescriptorSetLayout) X(DestroyDevice) X(DestroyFence) X(DestroyPipeline) \
-  X(DestroyPipelineLayout) X(DestroyQueryPool) X(DestroyShaderModule) X(EndCommandBuffer) \
-  X(GetBufferDeviceAddressKHR) X(GetDeviceQueue) X(GetFenceStatus) X(GetQueryPoolResults) \
-  X(QueueSubmit) X(ResetFences) X(UpdateDescriptorSets) X(WaitForFences)
+  X(AllocateCommandBuffers) X(AllocateDescriptorSets) X(BeginCommandBuffer) X(BindBufferMemory) \
+  X(BindImageMemory) X(CmdBindDescriptorSets) X(CmdBindPipeline) X(CmdClearColorImage) \
+  X(CmdCopyBuffer) X(CmdCopyBufferToImage) X(CmdCopyImageToBuffer) X(CmdDispatch) \
+  X(CmdFillBuffer) X(CmdPipelineBarrier) X(CmdPushConstants) X(CmdResetQueryPool) \
+  X(CmdWriteTimestamp) X(CreateBuffer) X(CreateCommandPool) X(CreateComputePipelines) \
+  X(CreateDescriptorPool) X(CreateDescriptorSetLayout) X(CreateFence) X(CreateImage) \
+  X(CreateImageView) X(CreatePipelineCache) X(CreatePipelineLayout) X(CreateQueryPool) \
+  X(CreateSemaphore) X(CreateShaderModule) X(DestroyBuffer) X(DestroyCommandPool) \
+  X(DestroyDescriptorPool) X(DestroyDescriptorSetLayout) X(DestroyDevice) X(DestroyFence) \
+  X(DestroyImage) X(DestroyImageView) X(DestroyPipeline) X(DestroyPipelineCache) \
+  X(DestroyPipelineLayout) X(DestroyQueryPool) X(DestroySemaphore) X(DestroyShaderModule) \
+  X(EndCommandBuffer) X(GetBufferDeviceAddressKHR) X(GetBufferMemoryRequirements) \
+  X(GetDeviceQueue) X(GetFenceStatus) X(GetImageMemoryRequirements) X(GetPipelineCacheData) \
+  X(GetQueryPoolResults) X(GetSemaphoreCounterValueKHR) X(QueueSubmit) X(ResetFences) \
+  X(UpdateDescriptorSets) X(WaitForFences) X(WaitSemaphoresKHR)
 // clang-format on
 
 namespace pumice::device::vulkan {
@@ -39,6 +46,8 @@ namespace pumice::device::vulkan {
 struct Api {
   /// Opens the loader. Throws DeviceError if there is none.
   Api();
+  /// Through a loader that is open already.
+  explicit Api(PFN_vkGetInstanceProcAddr entry);
   void load(VkInstance instance);
   void load(VkDevice device);
 

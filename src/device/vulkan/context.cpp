@@ -2,8 +2,8 @@
 
 namespace pumice::device::vulkan {
 
-Context::Context(Instance& instance, std::unique_ptr<Adapter> adapter)
-    : instance_(instance), adapter_(std::move(adapter)), api_(instance.api()) {
+Context::Context(std::shared_ptr<Instance> instance, std::shared_ptr<const Adapter> adapter)
+    : instance_(std::move(instance)), adapter_(std::move(adapter)), api_(instance_->api()) {
   const float priority = 1;
   const VkDeviceQueueCreateInfo queue = {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
                                          .queueFamilyIndex = adapter_->queue_family(),
@@ -22,14 +22,25 @@ Context::Context(Instance& instance, std::unique_ptr<Adapter> adapter)
   api_.GetDeviceQueue(device_, adapter_->queue_family(), 0, &queue_);
 }
 
-Context::~Context() { api_.DestroyDevice(device_, nullptr); }
+Context::Context(std::shared_ptr<Instance> instance, std::shared_ptr<const Adapter> adapter,
+                 const Adopted& adopted)
+    : instance_(std::move(instance)),
+      adapter_(std::move(adapter)),
+      api_(instance_->api()),
+      device_(adopted.device),
+      queue_(adopted.queue),
+      queue_mutex_(adopted.queue_mutex != nullptr ? adopted.queue_mutex : &own_mutex_),
+      is_adopted_(true) {
+  api_.load(device_);
+}
 
-void Context::submit(VkCommandBuffer commands, VkFence fence) {
-  const VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-                             .commandBufferCount = 1,
-                             .pCommandBuffers = &commands};
-  const std::scoped_lock lock(queue_mutex_);
-  check(api_.QueueSubmit(queue_, 1, &info, fence), "submitting work");
+Context::~Context() {
+  if (!is_adopted_) api_.DestroyDevice(device_, nullptr);
+}
+
+void Context::submit(const VkSubmitInfo& work, VkFence fence) {
+  const std::scoped_lock lock(*queue_mutex_);
+  check(api_.QueueSubmit(queue_, 1, &work, fence), "submitting work");
 }
 
 }  // namespace pumice::device::vulkan

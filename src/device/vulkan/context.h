@@ -10,27 +10,42 @@ namespace pumice::device::vulkan {
 
 class Context {
  public:
-  Context(Instance& instance, std::unique_ptr<Adapter> adapter);
+  /// An application's device. `queue_mutex` may be null.
+  struct Adopted {
+    VkDevice device;
+    VkQueue queue;
+    std::mutex* queue_mutex;
+  };
+
+  /// Creates a device.
+  Context(std::shared_ptr<Instance> instance, std::shared_ptr<const Adapter> adapter);
+  Context(std::shared_ptr<Instance> instance, std::shared_ptr<const Adapter> adapter,
+          const Adopted& adopted);
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   ~Context();
 
-  Instance& instance() const { return instance_; }
+  Instance& instance() const { return *instance_; }
   const Adapter& adapter() const { return *adapter_; }
   const Target& target() const { return adapter_->description().target; }
   const Api& api() const { return api_; }
   VkDevice device() const { return device_; }
+  bool is_adopted() const { return is_adopted_; }
+  /// Whether a validation layer may be watching.
+  bool is_validated() const { return is_adopted_ || instance_->validates(); }
 
   /// Any thread may submit.
-  void submit(VkCommandBuffer commands, VkFence fence);
+  void submit(const VkSubmitInfo& work, VkFence fence);
 
  private:
-  Instance& instance_;
-  std::unique_ptr<Adapter> adapter_;
+  std::shared_ptr<Instance> instance_;
+  std::shared_ptr<const Adapter> adapter_;
   Api api_;
   VkDevice device_ = VK_NULL_HANDLE;
   VkQueue queue_ = VK_NULL_HANDLE;
-  std::mutex queue_mutex_;
+  std::mutex own_mutex_;
+  std::mutex* queue_mutex_ = &own_mutex_;
+  bool is_adopted_ = false;
 };
 
 /// Owns a handle that a vkCreate function makes and a vkDestroy function ends.

@@ -44,13 +44,20 @@ bool has_extension(const Api& api, std::string_view name) {
 
 }  // namespace
 
-Instance& Instance::get(bool validate) {
+const std::shared_ptr<Instance>& Instance::get(bool validate) {
   if (validate) {
-    static auto* const validated = new Instance(true);
-    return *validated;
+    static const auto& validated = *new std::shared_ptr<Instance>(new Instance(true));
+    return validated;
   }
-  static auto* const plain = new Instance(false);
-  return *plain;
+  static const auto& plain = *new std::shared_ptr<Instance>(new Instance(false));
+  return plain;
+}
+
+Instance::Instance(PFN_vkGetInstanceProcAddr entry, VkInstance handle)
+    : api_(entry), handle_(handle) {
+  api_.load(handle_);
+  require<DeviceError>(api_.GetPhysicalDeviceFeatures2 != nullptr,
+                       "the instance must be created for Vulkan 1.1 or later");
 }
 
 Instance::Instance(bool validate) {
@@ -104,7 +111,7 @@ VkBool32 Instance::receive(VkDebugUtilsMessageSeverityFlagBitsEXT /*severity*/,
 }
 
 void Instance::check_messages() {
-  if (messenger_ == VK_NULL_HANDLE) return;
+  if (!validates()) return;
   const std::scoped_lock lock(mutex_);
   const std::vector<std::string> messages = std::exchange(messages_, {});
   if (!messages.empty()) fail<DeviceError>("Vulkan validation: {}", join(messages, "\n"));

@@ -1,6 +1,7 @@
 // The Vulkan instance, and the validation layer.
 #pragma once
 
+#include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -13,10 +14,13 @@ class Instance {
  public:
   /// The process's instance, with or without validation. It is never destroyed: tearing Vulkan down
   /// while a process exits crashes NVIDIA's driver.
-  static Instance& get(bool validate);
+  static const std::shared_ptr<Instance>& get(bool validate);
+  /// An application's.
+  Instance(PFN_vkGetInstanceProcAddr entry, VkInstance handle);
 
   const Api& api() const { return api_; }
   VkInstance handle() const { return handle_; }
+  bool validates() const { return messenger_ != VK_NULL_HANDLE; }
 
   /// Throws a DeviceError with what the validation layer has said since the last call, if anything.
   void check_messages();

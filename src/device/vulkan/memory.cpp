@@ -8,6 +8,7 @@
 #include <vk_mem_alloc.h>
 
 #include "base/text.h"
+#include "device/vulkan/resources.h"
 
 namespace pumice::device::vulkan {
 
@@ -41,6 +42,12 @@ namespace {
 
 VmaAllocationCreateInfo placement_for(MemoryKind kind) {
   if (kind == MemoryKind::device) return {.usage = VMA_MEMORY_USAGE_AUTO_PREFER_DEVICE};
+  if (kind == MemoryKind::mapped) {
+    return {.flags = VMA_ALLOCATION_CREATE_HOST_ACCESS_SEQUENTIAL_WRITE_BIT |
+                     VMA_ALLOCATION_CREATE_HOST_ACCESS_ALLOW_TRANSFER_INSTEAD_BIT |
+                     VMA_ALLOCATION_CREATE_MAPPED_BIT,
+            .usage = VMA_MEMORY_USAGE_AUTO_PREFER_DEVICE};
+  }
   // Reading mapped device memory runs at 30 MB/s on an H100, so downloads ask for random access,
   // which means cached host memory.
   const VmaAllocationCreateFlags access =
@@ -53,31 +60,34 @@ VmaAllocationCreateInfo placement_for(MemoryKind kind) {
 
 class AllocatedBuffer final : public VulkanBuffer {
  public:
-  AllocatedBuffer(std::shared_ptr<Allocator::State> state, int64_t bytes, MemoryKind kind)
+  AllocatedBuffer(std::shared_ptr<Allocator::State> state, int64_t bytes, MemoryKind kind,
+                  const Needs& images)
       : state_(std::move(state)) {
-    const Context& context = *state_->context;
-    const bool has_address = kind == MemoryKind::device && context.target().features.address;
-    VkBufferCreateInfo info = {
-        .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-        .size = static_cast<VkDeviceSize>(bytes),
-        .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT};
-    if (kind == MemoryKind::device) info.usage |= VK_BUFFER_USAGE_STORAGE_BUFFER_BIT;
-    if (has_address) info.usage |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
-    const VmaAllocationCreateInfo placement = placement_for(kind);
+    const Target& target = state_->context->target();
+    const VkBufferCreateInfo info = describe_buffer(target, bytes, kind);
+    VmaAllocationCreateInfo placement = placement_for(kind);
+    placement.flags |= VMA_ALLOCATION_CREATE_CAN_ALIAS_BIT;
+    placement.memoryTypeBits = images.memory_types;
     VmaAllocationInfo made;
     check(vmaCreateBufferWithAlignment(state_->allocator, &info, &placement,
-                                       context.target().limits.buffer_alignment, &handle_,
-                                       &allocation_, &made),
+                                       std::max(target.limits.buffer_alignment, images.alignment),
+                                       &handle_, &allocation_, &made),
           message("allocating {} bytes", bytes));
-    host_ = static_cast<std::byte*>(made.pMappedData);
-    if (!has_address) return;
-    const VkBufferDeviceAddressInfo query = {.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
-                                             .buffer = handle_};
-    address_ = context.api().GetBufferDeviceAddressKHR(context.device(), &query);
+    usage_ = info.usage;
+    find_address(*state_->context);
+    VkMemoryPropertyFlags properties = 0;
+    vmaGetAllocationMemoryProperties(state_->allocator, allocation_, &properties);
+    if ((properties & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT) != 0)
+      host_ = static_cast<std::byte*>(made.pMappedData);
   }
   AllocatedBuffer(const AllocatedBuffer&) = delete;
   AllocatedBuffer& operator=(const AllocatedBuffer&) = delete;
   ~AllocatedBuffer() override { vmaDestroyBuffer(state_->allocator, handle_, allocation_); }
+
+  void hold(VkImage image, int64_t offset) const {
+    check(vmaBindImageMemory2(state_->allocator, allocation_, offset, image, nullptr),
+          "binding an image");
+  }
 
  private:
   std::shared_ptr<Allocator::State> state_;
@@ -89,8 +99,13 @@ class AllocatedBuffer final : public VulkanBuffer {
 Allocator::Allocator(const std::shared_ptr<Context>& context)
     : state_(std::make_shared<State>(context)) {}
 
-std::unique_ptr<Buffer> Allocator::allocate(int64_t bytes, MemoryKind kind) const {
-  return std::make_unique<AllocatedBuffer>(state_, bytes, kind);
+std::unique_ptr<Buffer> Allocator::allocate(int64_t bytes, MemoryKind kind,
+                                            const Needs& images) const {
+  return std::make_unique<AllocatedBuffer>(state_, bytes, kind, images);
+}
+
+void bind_image(const Buffer& buffer, int64_t offset, VkImage image) {
+  static_cast<const AllocatedBuffer&>(buffer).hold(image, offset);
 }
 
 }  // namespace pumice::device::vulkan

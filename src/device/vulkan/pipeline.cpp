@@ -1,12 +1,22 @@
 #include "device/vulkan/pipeline.h"
 
+#include <algorithm>
+
 #include "base/error.h"
+#include "base/lists.h"
 #include "kir/spirv.h"
 
 namespace pumice::device::vulkan {
 namespace {
 
 constexpr int64_t min_grid_height = 65535;
+
+std::vector<VkDescriptorType> descriptors_of(const kir::Kernel& kernel) {
+  return map_each(kernel.arguments(), [&](int place) {
+    const kir::Memory& memory = kernel.memories[place];
+    return descriptor_type(memory.is_image(), memory.kind == kir::Memory::Kind::output);
+  });
+}
 
 void require_within_limits(const kir::Kernel& kernel, const Target& target, bool by_address) {
   const auto require_at_most = [&](int64_t needed, int64_t limit, std::string_view what) {
@@ -16,15 +26,23 @@ void require_within_limits(const kir::Kernel& kernel, const Target& target, bool
   require_at_most(kernel.threads, target.limits.threads, "threads in a workgroup");
   require_at_most(kernel.shared_bytes(), target.limits.shared_bytes, "bytes of shared memory");
   require_at_most(kernel.grid_y, min_grid_height, "rows of workgroups");
-  if (!by_address)
-    require_at_most(std::ssize(kernel.arguments()), target.limits.buffers, "buffers");
+  if (by_address) return;
+  const auto count = [types = descriptors_of(kernel)](VkDescriptorType type) {
+    return std::ranges::count(types, type);
+  };
+  const Limits& limits = target.limits;
+  require_at_most(count(VK_DESCRIPTOR_TYPE_STORAGE_BUFFER), limits.buffers, "buffers");
+  require_at_most(count(VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE), limits.sampled_images, "images to read");
+  require_at_most(count(VK_DESCRIPTOR_TYPE_STORAGE_IMAGE), limits.storage_images,
+                  "images to write");
 }
 
 Owned<VkDescriptorSetLayout> make_set_layout(const std::shared_ptr<Context>& context,
-                                             uint32_t count) {
+                                             const kir::Kernel& kernel) {
   std::vector<VkDescriptorSetLayoutBinding> bindings;
-  for (uint32_t i = 0; i < count; ++i)
-    bindings.push_back({i, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_COMPUTE_BIT});
+  uint32_t count = 0;
+  for (const VkDescriptorType type : descriptors_of(kernel))
+    bindings.push_back({count++, type, 1, VK_SHADER_STAGE_COMPUTE_BIT});
   const VkDescriptorSetLayoutCreateInfo info = {
       .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
       .bindingCount = count,
@@ -46,18 +64,51 @@ Owned<VkPipelineLayout> make_layout(const std::shared_ptr<Context>& context,
           "describing a kernel's arguments"};
 }
 
+/// Each kernel has a VkPipelineCache and a file of its own, so that threads and processes never
+/// have to merge theirs, and a Session reads only what it needs.
+Owned<VkPipeline> compile_cached(const std::shared_ptr<Context>& context,
+                                 const VkComputePipelineCreateInfo& info, const DiskCache& disk,
+                                 const Fingerprint& key) {
+  const Api& api = context->api();
+  const std::optional<std::string> stored = disk.load(key);
+  const Owned<VkPipelineCache> cache(
+      context, api.CreatePipelineCache, api.DestroyPipelineCache,
+      VkPipelineCacheCreateInfo{.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
+                                .initialDataSize = stored ? stored->size() : 0,
+                                .pInitialData = stored ? stored->data() : nullptr},
+      "loading a compiled kernel");
+  const auto create = [&](VkDevice device, const auto* description,
+                          const VkAllocationCallbacks* callbacks, VkPipeline* made) {
+    return api.CreateComputePipelines(device, cache.get(), 1, description, callbacks, made);
+  };
+  Owned<VkPipeline> pipeline(context, create, api.DestroyPipeline, info, "compiling a kernel");
+  if (stored) return pipeline;
+
+  size_t size = 0;
+  api.GetPipelineCacheData(context->device(), cache.get(), &size, nullptr);
+  std::string bytes(size, '\0');
+  if (api.GetPipelineCacheData(context->device(), cache.get(), &size, bytes.data()) == VK_SUCCESS)
+    disk.store(key, std::string_view(bytes).substr(0, size));
+  return pipeline;
+}
+
 }  // namespace
 
+VkDescriptorType descriptor_type(bool is_image, bool is_written) {
+  if (!is_image) return VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+  return is_written ? VK_DESCRIPTOR_TYPE_STORAGE_IMAGE : VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE;
+}
+
 VulkanPipeline::VulkanPipeline(const std::shared_ptr<Context>& context, const kir::Kernel& kernel,
-                               const Features& features)
+                               const Features& features, const DiskCache& cache)
     : grid_x(kernel.grid_x), grid_y(kernel.grid_y) {
   const Api& api = context->api();
   const uint32_t arguments = kernel.arguments().size();
   const uint32_t address_bytes = arguments * sizeof(VkDeviceAddress);
-  const bool by_address = features.address && features.int64 &&
+  const bool by_address = features.address && features.int64 && !kernel.has_images() &&
                           address_bytes <= context->target().limits.push_constant_bytes;
   require_within_limits(kernel, context->target(), by_address);
-  if (!by_address) set_layout = make_set_layout(context, arguments);
+  if (!by_address) set_layout = make_set_layout(context, kernel);
   layout = make_layout(context, set_layout.get(), address_bytes);
 
   const std::vector<uint32_t> code = kir::to_spirv(kernel, {by_address, features.preserves_nan});
@@ -84,11 +135,8 @@ VulkanPipeline::VulkanPipeline(const std::shared_ptr<Context>& context, const ki
     info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
     if (context->adapter().must_pin_subgroup_size()) link(info.stage, pinned);
   }
-  const auto create = [&](VkDevice device, const auto* description,
-                          const VkAllocationCallbacks* callbacks, VkPipeline* made) {
-    return api.CreateComputePipelines(device, VK_NULL_HANDLE, 1, description, callbacks, made);
-  };
-  pipeline = {context, create, api.DestroyPipeline, info, "compiling a kernel"};
+  pipeline = compile_cached(context, info, cache,
+                            Fingerprint::of(context->adapter(), code, kernel.subgroup_size));
   context->instance().check_messages();
 }
 

@@ -6,11 +6,14 @@
 
 namespace pumice::device::vulkan {
 
-/// Takes its arguments as addresses in push constants if the device has them and they fit, and as
-/// descriptors otherwise. Throws UnsupportedError for a kernel beyond the device's limits.
+/// Takes its arguments as addresses in push constants if the device has them, they fit and none is
+/// an image, and as descriptors otherwise. Throws UnsupportedError for a kernel beyond the device's
+/// limits.
 struct VulkanPipeline final : Pipeline {
   VulkanPipeline(const std::shared_ptr<Context>& context, const kir::Kernel& kernel,
-                 const Features& features);
+                 const Features& features, const DiskCache& cache);
+
+  bool takes_addresses() const { return set_layout.get() == VK_NULL_HANDLE; }
 
   uint32_t grid_x;
   uint32_t grid_y;
@@ -18,5 +21,7 @@ struct VulkanPipeline final : Pipeline {
   Owned<VkPipelineLayout> layout;
   Owned<VkPipeline> pipeline;
 };
+
+VkDescriptorType descriptor_type(bool is_image, bool is_written);
 
 }  // namespace pumice::device::vulkan

@@ -1,50 +1,32 @@
 #include "device/vulkan/vulkan.h"
 
 #include "base/lists.h"
-#include "device/vulkan/memory.h"
-#include "device/vulkan/pipeline.h"
-#include "device/vulkan/recording.h"
+#include "device/vulkan/vulkan_device.h"
 
 namespace pumice::device::vulkan {
 namespace {
 
-class VulkanDevice final : public Device {
- public:
-  explicit VulkanDevice(std::shared_ptr<Context> context)
-      : context_(std::move(context)), allocator_(context_) {
-    context_->instance().check_messages();
+using Adapters = std::vector<std::shared_ptr<const Adapter>>;
+
+/// Never destroyed, like their instance.
+const Adapters& adapters(bool validate) {
+  if (validate) {
+    static const auto& validated = *new Adapters(find_adapters(*Instance::get(true)));
+    return validated;
   }
-
-  const Target& target() const override { return context_->target(); }
-
-  std::unique_ptr<Buffer> allocate(int64_t bytes, MemoryKind kind) override {
-    return allocator_.allocate(bytes, kind);
-  }
-
-  std::unique_ptr<Pipeline> compile(const kir::Kernel& kernel, const Features& features) override {
-    return std::make_unique<VulkanPipeline>(context_, kernel, features);
-  }
-
-  std::unique_ptr<Recording> record(std::span<const Command> commands, Timing timing) override {
-    return record_commands(context_, commands, timing);
-  }
-
- private:
-  std::shared_ptr<Context> context_;
-  Allocator allocator_;
-};
+  static const auto& plain = *new Adapters(find_adapters(*Instance::get(false)));
+  return plain;
+}
 
 }  // namespace
 
 std::vector<Description> list_devices(bool validate) {
-  return map_each(find_adapters(Instance::get(validate)),
-                  [](const auto& adapter) { return adapter->description(); });
+  return map_each(adapters(validate), [](const auto& adapter) { return adapter->description(); });
 }
 
 std::shared_ptr<Device> open_device(size_t index, bool validate) {
-  Instance& instance = Instance::get(validate);
   return std::make_shared<VulkanDevice>(
-      std::make_shared<Context>(instance, std::move(find_adapters(instance).at(index))));
+      std::make_shared<Context>(Instance::get(validate), adapters(validate).at(index)));
 }
 
 }  // namespace pumice::device::vulkan

@@ -19,7 +19,7 @@ struct Description {
 };
 
 /// The devices that have Vulkan 1.1 and a compute queue. Throws DeviceError, saying what to
-/// install, if there is no loader or no driver.
+/// install, if there is no loader or no driver. They are looked for once in a process.
 std::vector<Description> list_devices(bool validate);
 
 /// Opens an entry of that list. With `validate`, any message of the Khronos validation layer,

@@ -1,0 +1,55 @@
+#include "runtime/arena.h"
+
+#include <algorithm>
+
+#include "ir/texture.h"
+
+namespace pumice::runtime {
+
+Tenant tenant_for(const ir::Value& value) {
+  const ir::Type& type = value.type;
+  Tenant tenant = {value.capacity_bytes()};
+  if (type.storage == Storage::buffer) return tenant;
+  const ir::Texels texels =
+      ir::image_extents(type.layout, ir::to_syms(ir::capacity_of(type.shape)), type.storage);
+  const auto extent = [&](size_t axis) { return std::max<int64_t>(texels.at(axis).constant(), 1); };
+  tenant.image = {type.storage, type.dtype, {extent(0), extent(1), extent(2)}};
+  return tenant;
+}
+
+Arena Arena::by_lifetime(const OpenDevice& device, std::span<const Tenant> tenants) {
+  return {device, tenants, device::MemoryKind::device, plan_memory};
+}
+
+Arena Arena::in_order(const OpenDevice& device, std::span<const Tenant> tenants,
+                      device::MemoryKind kind) {
+  return {device, tenants, kind, plan_in_order};
+}
+
+/// Only an image that exists can say how much memory it needs.
+Arena::Arena(const OpenDevice& device, std::span<const Tenant> tenants, device::MemoryKind kind,
+             Planner planner) {
+  std::vector<Request> requests;
+  device::Needs of_all;
+  for (const Tenant& tenant : tenants) {
+    images_.push_back(tenant.image ? device.device->create_image(*tenant.image) : nullptr);
+    const device::Needs needs =
+        tenant.image ? images_.back()->needs() : device::Needs{tenant.bytes};
+    requests.push_back({needs.bytes, tenant.first, tenant.last, needs.alignment});
+    of_all.alignment = std::max(of_all.alignment, needs.alignment);
+    of_all.memory_types &= needs.memory_types;
+  }
+  plan_ = planner(requests, device.target.limits);
+  for (const int64_t bytes : plan_.block_bytes)
+    blocks_.push_back(device.device->allocate(bytes, kind, of_all));
+  for (size_t i = 0; i < images_.size(); ++i) {
+    if (images_[i]) images_[i]->bind((*this)[i]);
+  }
+}
+
+device::Span Arena::operator[](size_t tenant) const {
+  const auto [block, offset, bytes] = plan_.places[tenant];
+  return {blocks_[block].get(), offset, bytes, images_[tenant].get()};
+}
+
+}  // namespace pumice::runtime
