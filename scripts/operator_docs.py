@@ -12,10 +12,29 @@ INTRODUCTION = """\
 
 <!-- Generated: ./dev exec python scripts/operator_docs.py > docs/operators.md -->
 
-pumice reads ONNX's default domain from opset 7 to {newest}, on bool, 8- to 64-bit integers,
-float16, bfloat16, float32 and float64. It refuses strings, 8-bit floats and narrower types. It also
-refuses a model with operators that are not supported, and names each of them. A model of an older
-opset loads if none of its operators had changed by opset 7.
+pumice reads ONNX's default domain from opset 6 to {newest}, on bool, 8- to 64-bit integers,
+float16, bfloat16, float32 and float64. Narrower types, such as int4 and float8, can be cast, moved,
+quantized and dequantized. It refuses strings, complex numbers, and a model with operators that are
+not supported, and names each of them. A model of an older opset loads if none of its operators had
+changed by opset 6.
+"""
+
+CONFORMANCE = """\
+## Conformance
+
+`./dev test` runs the backend tests of onnx 1.24 with their own tolerances, and the two suites made
+with PyTorch from onnx 1.21, the source of their data. `tests/python/expected_failures.py` lists
+each test on tensors of numbers that fails, with the reason.
+
+Between those releases ONNX corrected the expected values of 16 node tests without a new opset.
+pumice follows 1.24, so it fails these tests of 1.21, as ONNX Runtime 1.32 does:
+
+| tests | 1.21 expects | 1.24 and pumice |
+|---|---|---|
+| 9 of Attention | the mask before the softcap | the softcap before the mask, also in `qk_matmul_output_mode` |
+| 4 of QLinearMatMul | int8 results that wrap | saturation, as both texts say |
+| 2 of Resize | `align_corners` by the fractional output length | by the whole length |
+| 1 of MaxUnpool | indices into the inferred shape | into `output_shape` |
 """
 
 ADDING = """\
@@ -29,8 +48,7 @@ operators["Softsign"] = float_function([](const Expr& x) { return x / (1 + abs(x
 ```
 
 Write it for the newest opset, and rewrite older forms in `src/onnx/upgrade.cpp`. Then remove its
-tests from `tests/python/expected_failures.py`, which lists every backend test of ONNX on plain
-tensors that fails, with the reason.
+tests from `tests/python/expected_failures.py`.
 
 ## The onnx.backend interface
 
@@ -57,9 +75,10 @@ NOTES = {
     "DFT, STFT": "Lengths up to 2^24, each compiled on its own. They stay in float32 under `fp16`.",
     "DequantizePacked": "Not the formats `gguf:iq1_*`, `gguf:iq2_*` and `gguf:iq3_*`.",
     "Det": "Up to 256 rows.",
+    "Div": "Correctly rounded in float32, but for `1 / x`, which has the device's accuracy.",
     "Einsum": "Operands are contracted from left to right.",
-    "Erf, Exp, Log, Pow, Sin, Cos, Tanh": "On a Vulkan device, float64 gets float32's accuracy and "
-    "range here, and in the operators composed of these.",
+    "Log": "Of a ReduceSum of an Exp, it is computed as ReduceLogSumExp, which does not overflow.",
+    "Sin, Cos, Tan": "In float64, the accuracy falls beyond an angle of a million.",
     "GRU, LSTM, RNN, LinearAttention": "Up to 8192 steps. A dynamic length runs as many steps as "
     "the longest in its bucket.",
     "GridSample": "Up to 4 spatial axes.",
@@ -95,7 +114,7 @@ def main() -> None:
     print("## Limits and choices\n\n| operator | note |\n|---|---|")
     for operator, note in NOTES.items():
         print(f"| {operator} | {note} |")
-    print(f"\n{ADDING}")
+    print(f"\n{CONFORMANCE}\n{ADDING}")
 
 
 if __name__ == "__main__":

@@ -45,8 +45,6 @@ struct BFloat16 {
 template <class Use>
 void with_type(DType dtype, const Use& use) {
   switch (dtype) {
-    case DType::boolean:
-    case DType::u8: return use(uint8_t{});
     case DType::u16: return use(uint16_t{});
     case DType::u32: return use(uint32_t{});
     case DType::u64: return use(uint64_t{});
@@ -58,6 +56,7 @@ void with_type(DType dtype, const Use& use) {
     case DType::bf16: return use(BFloat16{});
     case DType::f32: return use(float{});
     case DType::f64: return use(double{});
+    default: return use(uint8_t{});  // A narrow type gives its code.
   }
 }
 

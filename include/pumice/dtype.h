@@ -9,12 +9,39 @@
 
 namespace pumice {
 
-enum class DType : uint8_t { boolean, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64 };
+enum class DType : uint8_t {
+  boolean,
+  i8,
+  i16,
+  i32,
+  i64,
+  u8,
+  u16,
+  u32,
+  u64,
+  f16,
+  bf16,
+  f32,
+  f64,
+  // The narrow types of quantized models. In an Array each element has the low bits of a byte.
+  i2,
+  i4,
+  u2,
+  u4,
+  f4e2m1,
+  f6e2m3,
+  f6e3m2,
+  f8e4m3,
+  f8e4m3fnuz,
+  f8e5m2,
+  f8e5m2fnuz,
+  f8e8m0,
+};
 
 /// Bytes per element.
 size_t size_of(DType dtype);
 
-/// NumPy's name for the type, such as "float32".
+/// The name that NumPy or ml_dtypes has for the type, such as "float32".
 std::string to_string(DType dtype);
 
 /// The inverse of to_string. Throws InputError for any other name.

@@ -16,7 +16,7 @@ def to_core(name: str, value: ArrayLike, dtype_name: str | None) -> _core.Array:
         array = _as_array(value)
     except (TypeError, ValueError, RuntimeError, BufferError) as error:
         raise InputError(f"input '{name}' is not an array: {error}") from error
-    if dtype_name is None and array.dtype.kind not in "biuf" and array.dtype.name != "bfloat16":
+    if dtype_name is None and array.dtype.kind not in "biuf" and not _is_of_ml_dtypes(array.dtype):
         raise InputError(f"input '{name}' is {array.dtype.name}, which no tensor can hold")
     dtype_name = dtype_name or array.dtype.name
     dtype = _numpy_dtype(dtype_name)
@@ -43,14 +43,18 @@ def _as_array(value: Any) -> NDArray[Any]:
 
 @functools.cache
 def _numpy_dtype(name: str) -> np.dtype[Any]:
-    if name != "bfloat16":
+    if hasattr(np, name):
         return np.dtype(name)
     try:
         import ml_dtypes
     except ImportError as error:
-        raise UnsupportedError("NumPy has no bfloat16 of its own: pip install ml_dtypes") from error
-    bfloat16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
-    return bfloat16
+        raise UnsupportedError(f"NumPy has no {name} of its own: pip install ml_dtypes") from error
+    dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, name, name))
+    return dtype
+
+
+def _is_of_ml_dtypes(dtype: np.dtype[Any]) -> bool:
+    return dtype.type.__module__ == "ml_dtypes"
 
 
 def _holds_type(target: np.dtype[Any], source: np.dtype[Any]) -> bool:

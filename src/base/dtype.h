@@ -5,7 +5,9 @@
 
 namespace pumice {
 
-constexpr bool is_float(DType dtype) { return dtype >= DType::f16; }
+/// Narrow types are only moved and converted, so they count as neither floats nor integers.
+constexpr bool is_narrow(DType dtype) { return dtype >= DType::i2; }
+constexpr bool is_float(DType dtype) { return dtype >= DType::f16 && dtype <= DType::f64; }
 constexpr bool is_signed(DType dtype) { return dtype >= DType::i8 && dtype <= DType::i64; }
 constexpr bool is_unsigned(DType dtype) { return dtype >= DType::u8 && dtype <= DType::u64; }
 constexpr bool is_integer(DType dtype) { return is_signed(dtype) || is_unsigned(dtype); }

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <limits>
 
+#include "base/narrow.h"
 #include "base/text.h"
 
 namespace pumice {
@@ -75,6 +76,12 @@ Scalar decode(uint64_t bits, DType dtype) {
 }
 
 Scalar convert(Scalar value, DType from, DType to) {
+  if (is_narrow(from) && from != to) {
+    return convert(Scalar::from_real(narrow_format(from).decode(value.integer())), DType::f64, to);
+  }
+  if (is_narrow(to) && from != to) {
+    return Scalar::from_integer(narrow_format(to).encode(convert(value, from, DType::f64).real()));
+  }
   if (to == DType::boolean) {
     return Scalar::from_integer((is_float(from) ? value.real() != 0 : value.integer() != 0) ? 1
                                                                                             : 0);
@@ -112,6 +119,7 @@ void write_element(Array& array, int64_t index, Scalar value) {
 }
 
 std::string to_string(Scalar value, DType dtype) {
+  if (is_narrow(dtype)) return to_text(convert(value, dtype, DType::f64).real());
   if (dtype == DType::boolean) return value.integer() != 0 ? "true" : "false";
   if (dtype == DType::u64) return to_text(static_cast<uint64_t>(value.integer()));
   return is_float(dtype) ? to_text(value.real()) : to_text(value.integer());

@@ -4,6 +4,9 @@
 #include <initializer_list>
 #include <numbers>
 
+#include "base/narrow.h"
+#include "kernels/doubles.h"
+#include "kernels/narrow.h"
 #include "kir/buffer.h"
 
 namespace pumice::kernels {
@@ -14,7 +17,8 @@ using kir::Value;
 using kir::Values;
 
 Value abs(Value x) { return apply(ScalarOp::abs, {x}); }
-Value exp(Value x) { return apply(ScalarOp::exp, {x}); }
+bool is_double(Value x) { return x.dtype() == DType::f64; }
+Value exp(Value x) { return is_double(x) ? doubles::exp(x) : apply(ScalarOp::exp, {x}); }
 Value floor(Value x) { return apply(ScalarOp::floor, {x}); }
 Value is_nan(Value x) { return apply(ScalarOp::is_nan, {x}); }
 Value with_sign_of(Value magnitude, Value x) { return select(x < 0, -magnitude, magnitude); }
@@ -47,7 +51,9 @@ Value tanh(Value x) {
 Value log(Value x) {
   const Value d = x - 1;
   const Value near_one = d * polynomial(d, {0.2, -0.25, 1.0 / 3, -0.5, 1});
-  const Value positive = select(abs(d) < 0.03125, near_one, apply(ScalarOp::log, {x}));
+  const Value positive = is_double(x)
+                             ? doubles::log(x)
+                             : select(abs(d) < 0.03125, near_one, apply(ScalarOp::log, {x}));
   return select(x.like(0) < x, positive, select(equal(x, 0), x.like(-INFINITY), x.like(NAN)));
 }
 
@@ -93,26 +99,41 @@ Value float_remainder(Value a, Value b) {
   return select(abs(a) < abs(b), a, with_sign_of(exact, a));
 }
 
-/// Vulkan has the transcendental functions only in fp32.
-Value transcendental(ScalarOp op, const Values& operands) {
-  const Value x = operands.front().cast(DType::f32);
-  switch (op) {
-    case ScalarOp::pow: return pow(x, operands.back().cast(DType::f32));
-    case ScalarOp::log: return log(x);
-    case ScalarOp::sin: return sine(x, 0);
-    case ScalarOp::cos: return sine(x, 1);
-    case ScalarOp::tanh: return tanh(x);
-    case ScalarOp::erf: return erf(x);
-    default: return exp(x);
+/// The float with the high half of the significand of `x`. Products of such halves are exact.
+Value high_half(Value x) { return (x.bitcast({DType::i32}) & -4096).bitcast({DType::f32}); }
+
+/// Vulkan's quotient may be 2.5 steps off, which shows when it is rounded to an integer or is one.
+/// One correction by the exact remainder mends that, whether or not the device fuses its fma.
+/// Reciprocals are left alone: they are in every softmax, sigmoid and norm, where speed counts.
+Value divide(Value a, Value b) {
+  const Value q = a / b;
+  if (is_double(a) || a.place() == a.like(1).place()) return q;
+  Value rest = a;
+  for (const Value q_part : {high_half(q), q - high_half(q)}) {
+    for (const Value b_part : {high_half(b), b - high_half(b)}) rest = fma(-q_part, b_part, rest);
   }
+  const Value correction = rest / b;
+  // Fails for zeros, infinities and NaN, which are right as they are.
+  return select(abs(correction) < abs(q) * 0x1p-20, q + correction, q);
 }
 
-Value compute_float(ScalarOp op, const Values& x) {
-  if (op == ScalarOp::min || op == ScalarOp::max) return extreme(op, x[0], x[1]);
-  if (op == ScalarOp::rem) return float_remainder(x[0], x[1]);
-  const bool is_transcendental =
-      op == ScalarOp::pow || (op >= ScalarOp::exp && op <= ScalarOp::erf);
-  return is_transcendental ? transcendental(op, x).cast(x[0].dtype()) : apply(op, x);
+Value compute_float(ScalarOp op, const Values& operands) {
+  const Value x = operands.front();
+  const Value y = operands.back();
+  switch (op) {
+    case ScalarOp::div: return divide(x, y);
+    case ScalarOp::rem: return float_remainder(x, y);
+    case ScalarOp::min:
+    case ScalarOp::max: return extreme(op, x, y);
+    case ScalarOp::pow: return pow(x, y);
+    case ScalarOp::exp: return exp(x);
+    case ScalarOp::log: return log(x);
+    case ScalarOp::sin: return is_double(x) ? doubles::sine(x, 0) : sine(x, 0);
+    case ScalarOp::cos: return is_double(x) ? doubles::sine(x, 1) : sine(x, 1);
+    case ScalarOp::tanh: return is_double(x) ? doubles::tanh(x) : tanh(x);
+    case ScalarOp::erf: return is_double(x) ? doubles::erf(x) : erf(x);
+    default: return apply(op, operands);
+  }
 }
 
 /// On magnitudes, because signed division can trap or overflow.
@@ -152,6 +173,13 @@ Value compute(ScalarOp op, DType dtype, const Values& operands) {
 
 Value convert(Value value, DType from, DType to) {
   kir::Builder& k = value.builder();
+  if (is_narrow(from)) {
+    const Value real = decode_narrow(value, from);
+    return is_narrow_integer(from) && !is_float(to) ? convert(real.cast(DType::i32), DType::i32, to)
+                                                    : convert(real, DType::f32, to);
+  }
+  if (is_narrow(to))
+    return encode_narrow(from == DType::boolean ? convert(value, from, DType::f32) : value, to);
   if (to == DType::boolean) return !equal(value, 0);
   if (from == DType::boolean)
     return select(value, k.number(1, widened(to)), k.number(0, widened(to)));

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/lists.h"
 #include "onnx/functions.h"
+#include "onnx/idioms.h"
 #include "onnx/tensor.h"
 #include "onnx/upgrade.h"
 #include "onnx/wire.h"
@@ -130,6 +131,7 @@ class GraphReader {
     upgrade(model, scope_.opset);
     inline_calls(model, depth);
     check_and_sort(model, depth > 0);
+    rewrite_idioms(model);
     return model;
   }
 

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/integers.h"
+#include "base/narrow.h"
 #include "ops/model.h"
 
 namespace pumice::onnx {
@@ -61,6 +62,31 @@ SharedBytes from_lists(TensorFields& tensor, size_t width) {
   return {*bytes, bytes};
 }
 
+/// The bits that an element takes in the file. Lists pack only the types that divide a byte.
+int stored_bits(DType dtype, const TensorFields& tensor) {
+  if (!is_narrow(dtype)) return bits_of(dtype);
+  const int bits = narrow_format(dtype).bits;
+  return tensor.raw || tensor.is_external || 8 % bits == 0 ? bits : 8;
+}
+
+/// Gives each element of a stream of `bits`, low ones first, a byte of its own.
+Array spread(Bytes packed, int bits, DType dtype, const Shape& shape) {
+  Array array(dtype, shape);
+  const std::byte* from = packed.data();
+  unsigned pending = 0;
+  int count = 0;
+  for (std::byte *to = array.mutable_data(), *end = to + array.size(); to != end; ++to) {
+    if (count < bits) {
+      pending |= static_cast<unsigned>(*from++) << count;
+      count += 8;
+    }
+    *to = static_cast<std::byte>(pending & ((1U << bits) - 1));
+    pending >>= bits;
+    count -= bits;
+  }
+  return array;
+}
+
 size_t number_in(const std::map<std::string, std::string>& entries, const std::string& key,
                  size_t fallback) {
   if (!entries.contains(key)) return fallback;
@@ -106,13 +132,14 @@ NamedArray TensorReader::read(Bytes message) {
     const DType dtype = ops::dtype_from_onnx(tensor.dtype);
     require(std::ranges::all_of(tensor.shape, [](int64_t extent) { return extent >= 0; }),
             "its shape {} has a negative dimension", tensor.shape);
-    const size_t needed =
-        checked_mul(element_count(tensor.shape), static_cast<int64_t>(size_of(dtype)));
+    const int bits = stored_bits(dtype, tensor);
+    const size_t needed = checked_add(checked_mul(element_count(tensor.shape), bits), 7) / 8;
     const SharedBytes data = tensor.is_external ? external_data(tensor.external, needed)
                              : tensor.raw       ? SharedBytes{*tensor.raw, owner_}
                                                 : from_lists(tensor, size_of(dtype));
     require(data.bytes.size() == needed, "it has {} bytes of data, but {}{} takes {}",
             data.bytes.size(), dtype, tensor.shape, needed);
+    if (bits < 8) return {tensor.name, spread(data.bytes, bits, dtype, tensor.shape)};
     return {tensor.name, Array::view(dtype, tensor.shape, data.bytes.data(), data.owner)};
   } catch (const Error&) {
     rethrow_with_context("tensor '" + tensor.name + "'");

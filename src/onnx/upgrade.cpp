@@ -34,56 +34,11 @@ constexpr auto moves = std::to_array<Move>({
     {"Upsample", "scales", 1},
 });
 
-/// The operators that were defined anew by opset 7. An older model can use only the others.
-constexpr auto redefined = std::to_array<std::string_view>({"Abs",
-                                                            "Add",
-                                                            "And",
-                                                            "AveragePool",
-                                                            "BatchNormalization",
-                                                            "Cast",
-                                                            "Ceil",
-                                                            "Clip",
-                                                            "Concat",
-                                                            "Div",
-                                                            "Dropout",
-                                                            "Elu",
-                                                            "Equal",
-                                                            "Exp",
-                                                            "Floor",
-                                                            "GRU",
-                                                            "Gemm",
-                                                            "GlobalLpPool",
-                                                            "Greater",
-                                                            "HardSigmoid",
-                                                            "InstanceNormalization",
-                                                            "LSTM",
-                                                            "LeakyRelu",
-                                                            "Less",
-                                                            "Log",
-                                                            "LpPool",
-                                                            "Max",
-                                                            "Mean",
-                                                            "Min",
-                                                            "Mul",
-                                                            "Neg",
-                                                            "Or",
-                                                            "PRelu",
-                                                            "Pad",
-                                                            "Pow",
-                                                            "RNN",
-                                                            "Reciprocal",
-                                                            "Relu",
-                                                            "Reshape",
-                                                            "Selu",
-                                                            "Sigmoid",
-                                                            "Split",
-                                                            "Sqrt",
-                                                            "Sub",
-                                                            "Sum",
-                                                            "Tanh",
-                                                            "Tile",
-                                                            "Upsample",
-                                                            "Xor"});
+/// The operators that were defined anew by opset 6. An older model can use only the others.
+constexpr std::string_view redefined =
+    " Abs Add BatchNormalization Cast Ceil Clip Concat Div Dropout Elu Exp Floor GRU Gemm "
+    "GlobalLpPool HardSigmoid InstanceNormalization LeakyRelu Log LpPool Max Mean Min Mul Neg "
+    "PRelu Pad Reciprocal Relu Reshape Selu Sigmoid Split Sqrt Sub Sum Tanh Tile ";
 
 Array to_array(const ops::Attribute& attribute) {
   if (const auto* one = std::get_if<int64_t>(&attribute)) return {Shape(), std::vector{*one}};
@@ -134,7 +89,22 @@ void keep_old_meaning(ops::Operation& operation, int64_t opset) {
   } else if (opset < 29 && type == "HammingWindow") {
     attributes.emplace("alpha", 25.0 / 46);
     attributes.emplace("beta", 21.0 / 46);
+  } else if (opset < 24 && (type == "Cast" || type == "CastLike")) {
+    attributes.emplace("infinity_overflows", int64_t{1});
+  } else if (opset < 7 && type == "PRelu") {
+    attributes.emplace("per_channel", int64_t{1});
   }
+}
+
+/// Refuses what opset 7 dropped.
+void require_still_defined(const ops::Operation& operation) {
+  const auto is_test = operation.attributes.find("is_test");
+  const auto* flag =
+      is_test == operation.attributes.end() ? nullptr : std::get_if<int64_t>(&is_test->second);
+  const bool trains = operation.type == "Dropout" && (flag == nullptr || *flag == 0);
+  require<UnsupportedError>(!trains && operation.type != "Upsample",
+                            "node '{}': this form of {} is supported only from opset 7 on",
+                            operation.name, operation.type);
 }
 
 }  // namespace
@@ -142,13 +112,14 @@ void keep_old_meaning(ops::Operation& operation, int64_t opset) {
 void upgrade(ops::Model& model, int64_t opset) {
   const bool is_unchanged =
       opset >= 1 && std::ranges::none_of(model.operations, [](const ops::Operation& operation) {
-        return contains(redefined, operation.type);
+        return redefined.find(" " + operation.type + " ") != std::string_view::npos;
       });
   require<UnsupportedError>((opset >= oldest_opset || is_unchanged) && opset <= newest_opset,
                             "the model uses opset {}, but only opsets {} to {} are supported",
                             opset, oldest_opset, newest_opset);
   for (ops::Operation& operation : model.operations) {
     if (!operation.domain.empty()) continue;
+    if (opset < 7) require_still_defined(operation);
     if (opset < 20 && operation.type == "DFT") operation.attributes.emplace("axis", int64_t{1});
     move_attributes(model, operation);
     keep_old_meaning(operation, opset);

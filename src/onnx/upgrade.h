@@ -7,7 +7,7 @@
 
 namespace pumice::onnx {
 
-constexpr int64_t oldest_opset = 7;
+constexpr int64_t oldest_opset = 6;
 constexpr int64_t newest_opset = 29;
 
 /// Upgrades the model's own operations, but not the graphs nested in them.

@@ -65,6 +65,13 @@ void require_shape(Builder& b, const Tensor& tensor, const Syms& shape, std::str
                    actual(b, shape));
 }
 
+Tensor aligned_at(Builder& b, const Tensor& x, int axis, int rank) {
+  if (product(x.shape()) == 1) return reshape(b, x, {});
+  require(axis + x.rank() <= rank, "the shape {} does not fit rank {} from axis {} on", x.shape(),
+          rank, axis);
+  return reshape(b, x, concatenated(x.shape(), Syms(rank - axis - x.rank(), 1)));
+}
+
 Tensor elementwise(Builder& b, const Tensors& inputs,
                    const std::function<Expr(const Exprs&)>& function) {
   Syms shape;

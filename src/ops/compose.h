@@ -15,6 +15,9 @@ void require_broadcasts_to(Builder& b, const Tensor& tensor, const Syms& shape);
 /// Throws ModelError unless the tensor, which the message calls `what`, has this shape.
 void require_shape(Builder& b, const Tensor& tensor, const Syms& shape, std::string_view what);
 
+/// `x` with axes of 1 after its own, so that it broadcasts to `rank` axes from `axis` on.
+Tensor aligned_at(Builder& b, const Tensor& x, int axis, int rank);
+
 /// `function` of the elements of `inputs`, broadcast together.
 Tensor elementwise(Builder& b, const Tensors& inputs,
                    const std::function<Expr(const Exprs&)>& function);

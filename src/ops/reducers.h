@@ -18,4 +18,8 @@ Tensor position_of_extreme(Builder& b, ScalarOp op, const Tensor& x, int axis,
 /// In at least fp32.
 Tensor softmax(Builder& b, const Tensor& x, const std::vector<int>& axes, bool logarithmic);
 
+/// log(sum(exp(shifted))) over `axes`, which are kept. The greatest of `shifted` should be 0.
+Tensor log_of_sum_of_exp(Builder& b, const Syms& shape, const std::vector<int>& axes,
+                         const Builder::Element& shifted);
+
 }  // namespace pumice::ops

@@ -3,6 +3,28 @@
 
 namespace pumice::ops {
 
+namespace {
+
+/// The operators that only move, convert or dequantize their elements.
+constexpr std::string_view take_narrow_types =
+    " Cast CastLike Concat DequantizeLinear Expand Flatten Gather Identity If Loop Optional "
+    "OptionalGetElement OptionalHasElement Pad QuantizeLinear Reshape Scan Shape Size Slice Split "
+    "Squeeze TensorScatter Tile Transpose Unsqueeze Where ";
+
+Lowering refusing_narrow_types(Lowering lowering) {
+  return [lowering = std::move(lowering)](Builder& b, const Call& call) {
+    for (size_t i = 0; i < call.input_count(); ++i) {
+      if (!call.has_input(i)) continue;
+      const DType dtype = call.input(i).dtype();
+      require<UnsupportedError>(!is_narrow(dtype), "input {} is {}, which must be cast first", i,
+                                dtype);
+    }
+    return lowering(b, call);
+  };
+}
+
+}  // namespace
+
 const Registry& registry() {
   static const Registry all = [] {
     Registry operators;
@@ -35,6 +57,10 @@ const Registry& registry() {
     add_sequences(operators);
     add_signal(operators);
     add_views(operators);
+    for (auto& [name, lowering] : operators) {
+      if (take_narrow_types.find(" " + name + " ") != std::string_view::npos) continue;
+      lowering = refusing_narrow_types(std::move(lowering));
+    }
     return operators;
   }();
   return all;

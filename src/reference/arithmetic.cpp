@@ -85,7 +85,9 @@ Scalar apply(ScalarOp op, DType dtype, Scalar a, Scalar b) {
   if (is_signed(dtype)) return apply_integer<int64_t>(op, dtype, a, b);
   if (!is_float(dtype)) return apply_integer<uint64_t>(op, dtype, a, b);
   if (info(op).yields_bool) return Scalar::from_integer(compare(op, a.real(), b.real()) ? 1 : 0);
-  return Scalar::from_real(apply_real(op, a.real(), b.real()));
+  const Scalar result = Scalar::from_real(apply_real(op, a.real(), b.real()));
+  // Quantization rounds a quotient to an integer, so fp32's own rounding decides its ties.
+  return op == ScalarOp::div ? convert(result, DType::f64, widened(dtype)) : result;
 }
 
 }  // namespace pumice::reference

@@ -1,4 +1,4 @@
-"""ONNX's backend tests on plain tensors that pumice fails, by reason. A pass is an error too."""
+"""ONNX's backend tests on tensors of numbers that pumice fails, by reason. A pass is an error too."""
 
 EVERYWHERE = {
     "ImageDecoder is not supported: decoding a file is no work for a GPU": [
@@ -27,12 +27,6 @@ EVERYWHERE = {
         "test_training_dropout_default_mask",
         "test_training_dropout_mask",
     ],
-    "The model spells out log(sum(exp(x))), which rounds to 0 what the test expects to survive": [
-        f"test_logsoftmax_small_log_probability_float{bits}_axis_{axis}_expanded{version}"
-        for bits in (16, 32, 64)
-        for axis in (-1, 0, 1)
-        for version in ("", "_ver18")
-    ],
     "The expected values hold a rounding error of 1.9e-7 where the true value is 0": [
         "test_dft_inverse",
         "test_dft_inverse_opset19",
@@ -43,9 +37,5 @@ ON_CPU = {
     "The expected values were rounded to fp16 at each step; the reference's are not": [
         "test_attention_4d_causal_fp16",
         "test_attention_4d_causal_fp16_expanded",
-    ],
-    "The reference divides in fp64, which misses a tie that exists only in fp32": [
-        "test_dynamicquantizelinear",
-        "test_dynamicquantizelinear_expanded",
     ],
 }

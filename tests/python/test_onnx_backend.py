@@ -1,5 +1,6 @@
 """ONNX's own backend tests, with its own tolerances, on the reference and on the Vulkan device."""
 
+import os
 import re
 import warnings
 from pathlib import Path
@@ -7,27 +8,29 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from onnx.backend.test.loader import DATA_DIR, load_model_tests
+from onnx.backend.test.loader import load_model_tests
 from onnx.backend.test.runner import Runner
 
 import pumice
 import pumice.backend
 from expected_failures import EVERYWHERE, ON_CPU
 
-PLAIN_TYPES = {
+NOT_NUMBERS = {
     onnx.TensorProto.DataType.Value(name)
-    for name in ["BOOL", "FLOAT16", "BFLOAT16", "FLOAT", "DOUBLE"]
-    + [f"{sign}INT{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
+    for name in ["UNDEFINED", "STRING", "COMPLEX64", "COMPLEX128"]
 }
+
+# Recent releases of onnx no longer ship these, so `./dev test` takes them from an older one.
+STORED_KINDS = ["pytorch-converted", "pytorch-operator"]
+STORED_DATA = os.environ.get("ONNX_BACKEND_DATA")
 
 
 def load_cases():
-    """The two kinds made with PyTorch are missing from recent releases of onnx."""
-    stored = ["simple", "pytorch-converted", "pytorch-operator"]
-    kinds = ["node", *(kind for kind in stored if Path(DATA_DIR, kind).is_dir())]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        cases = [case for kind in kinds for case in load_model_tests(kind=kind)]
+        cases = [*load_model_tests(kind="node"), *load_model_tests(kind="simple")]
+    for kind in STORED_KINDS if STORED_DATA else []:
+        cases += load_model_tests(STORED_DATA, kind)
     return {case.name: case for case in sorted(cases, key=lambda case: case.name)}
 
 
@@ -51,9 +54,9 @@ def as_arrays(values):
 
 
 def is_plain(model):
-    """Whether it takes and gives only tensors of ordinary numbers, in the default domain."""
+    """Whether it takes and gives only tensors of numbers, in the default domain."""
     ports = [*model.graph.input, *model.graph.output]
-    return all(port.type.tensor_type.elem_type in PLAIN_TYPES for port in ports) and not any(
+    return all(port.type.tensor_type.elem_type not in NOT_NUMBERS for port in ports) and not any(
         node.domain for node in model.graph.node
     )
 
@@ -100,6 +103,11 @@ def test_on_vulkan(case):
 def test_the_others_are_refused(name):
     with pytest.raises(pumice.UnsupportedError):
         check(CASES[name], "cpu")
+
+
+@pytest.mark.skipif(not STORED_DATA, reason="ONNX_BACKEND_DATA is not set")
+def test_every_suite_is_run():
+    assert {CASES[name].kind for name in PLAIN} == {"node", "simple", *STORED_KINDS}
 
 
 def test_expected_failures_exist():

@@ -1,5 +1,6 @@
 """What ONNX's own tests of the operators leave out."""
 
+import math
 import subprocess
 import sys
 from pathlib import Path
@@ -52,7 +53,12 @@ FUNCTIONS = {
 
 @pytest.mark.parametrize("operator", FUNCTIONS)
 @pytest.mark.parametrize(
-    ("dtype", "device", "tolerance"), [(np.float32, None, 1e-5), (np.float64, "cpu", 1e-14)]
+    ("dtype", "device", "tolerance"),
+    [
+        (np.float32, None, 1e-5),
+        (np.float64, "cpu", 1e-14),
+        (np.float64, None, 1e-14),
+    ],
 )
 def test_relative_accuracy_over_the_whole_range(operator, dtype, device, tolerance):
     near_one = 1 + np.outer([-1, 1], np.logspace(-7, -1, 20)).ravel()
@@ -62,6 +68,41 @@ def test_relative_accuracy_over_the_whole_range(operator, dtype, device, toleran
         expected = FUNCTIONS[operator](x.astype(np.float64)).astype(dtype)
     (y,) = on_pumice(*make_model(operator, [x], opset=29), device=device)
     np.testing.assert_allclose(y, expected, rtol=tolerance, atol=2e-38)
+
+
+@pytest.mark.parametrize(
+    ("operator", "function", "largest"),
+    [
+        ("Cos", np.cos, 1e6),
+        ("Erf", np.vectorize(math.erf), 1e300),
+        ("Exp", np.exp, 1e300),
+        ("Log", np.log, 1e300),
+        ("Sin", np.sin, 1e6),
+        ("Tanh", np.tanh, 1e300),
+    ],
+)
+def test_fp64_functions_have_fp64_accuracy(operator, function, largest):
+    sizes = [*np.geomspace(1e-300, largest, 400), *np.linspace(0, 8, 201), 709.7, np.inf, np.nan]
+    x = np.outer([-1, 1], sizes)
+    with np.errstate(all="ignore"):
+        expected = function(x)
+    (y,) = on_pumice(*make_model(operator, [x]))
+    np.testing.assert_allclose(y, expected, rtol=1e-14, atol=3e-308)
+
+
+def test_quotients_are_correctly_rounded():
+    special = floats(0, -0.0, 1, np.inf, -np.inf, np.nan)
+    a = np.concatenate([normal(4000) * 100, np.repeat(special, 6)])
+    b = np.concatenate([normal(4000, seed=1), np.tile(special, 6)])
+    (y,) = on_pumice(*make_model("Div", [a, b]))
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(y, a / b)
+
+
+def test_log_sum_exp_keeps_what_is_small_and_takes_what_is_not_finite():
+    x = np.float32([[0, -30], [1000, 1000], [-np.inf, -np.inf], [np.inf, 0], [np.nan, 0]])
+    (y,) = on_pumice(*make_model("ReduceLogSumExp", [x], [[1]], keepdims=0))
+    np.testing.assert_allclose(y, [np.exp(-30), 1000 + np.log(2), -np.inf, np.inf, np.nan], 1e-5)
 
 
 def test_integer_powers_are_exact():

@@ -103,18 +103,13 @@ def test_dinov2_with_positions_resized_to_the_picture(check_export):
 
 
 def whisper_encoder():
-    """Cut to the first second of its 30, which saves most of the work."""
-    from torch.nn import Embedding
     from transformers import WhisperModel
 
-    encoder = WhisperModel.from_pretrained("openai/whisper-tiny").encoder
-    encoder.config.max_source_positions = 50
-    encoder.embed_positions = Embedding.from_pretrained(encoder.embed_positions.weight[:50])
-    return encoder
+    return WhisperModel.from_pretrained("openai/whisper-tiny").encoder
 
 
-def test_whisper_encoder(check_export):
-    check_export(whisper_encoder, {"input_features": noise(1, 80, 100) / 2}, ["last_hidden_state"])
+def test_whisper_encoder_on_all_30_seconds(check_export):
+    check_export(whisper_encoder, {"input_features": noise(1, 80, 3000) / 2}, ["last_hidden_state"])
 
 
 def whisper_decoder():
@@ -160,11 +155,13 @@ def test_piper():
     check(hf_hub_download("rhasspy/piper-voices", voice), feeds)
 
 
+# Many made-up styles drive the waveform far beyond full scale. This one gives a plausible level.
 KOKORO_FEEDS = {
-    "input_ids": np.array([[0, 50, 25, 0]]),
-    "style": noise(1, 256) / 10,
+    "input_ids": np.array([[0, 50, 156, 25, 0]]),
+    "style": np.random.default_rng(1).normal(size=(1, 256)).astype(np.float32) * 0.2,
     "speed": np.array([2], np.float32),
 }
+
 # Kokoro takes the sine of a phase that grows without bound, and then the angles of that sine's
 # spectrum, most of whose bins hold only rounding errors. Both steps amplify those errors.
 KOKORO_CUTS = [
@@ -193,14 +190,21 @@ def cut(model, names, feeds):
     return model.SerializeToString(), feeds | given
 
 
-def test_kokoro_is_too_ill_conditioned_to_compare_whole():
+def spectrogram(waveform):
+    frames = np.lib.stride_tricks.sliding_window_view(waveform.ravel(), 512)[::128]
+    return np.abs(np.fft.rfft(frames * np.hanning(512)))
+
+
+def test_kokoro_whole_is_about_as_close_as_onnxruntime_is_to_itself():
+    """The published export has no random nodes: the two steps above make all of the spread."""
     plain = onnxruntime.SessionOptions()
     plain.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    (optimized,) = open_judge(kokoro()).run(None, KOKORO_FEEDS)
-    (unoptimized,) = open_judge(kokoro(), plain).run(None, KOKORO_FEEDS)
-    error = relative_error(optimized, unoptimized)
-    print(f"ONNX Runtime against itself: {error:.1e}")
-    assert error > 10 * TOLERANCE
+    sessions = open_judge(kokoro()), open_judge(kokoro(), plain), pumice.Session(kokoro())
+    optimized, unoptimized, ours = (spectrogram(s.run(None, KOKORO_FEEDS)[0]) for s in sessions)
+    spread, error = relative_error(unoptimized, optimized), relative_error(ours, optimized)
+    print(f"ONNX Runtime against itself: {spread:.1e}, pumice against it: {error:.1e}")
+    assert spread < 0.25  # Silence would be off by 1.
+    assert error <= 2 * spread
 
 
 def test_kokoro_between_its_ill_conditioned_steps():

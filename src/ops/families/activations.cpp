@@ -44,9 +44,12 @@ Expr selu(const Expr& x, const Call& call) {
 }
 
 Results lower_prelu(Builder& b, const Call& call) {
-  require_broadcasts_to(b, call.input(1), call.input(0).shape());
-  return elementwise(b, {call.input(0), call.input(1)},
-                     [](const Exprs& x) { return select(x[0] < 0, x[0] * x[1], x[0]); });
+  const Tensor& x = call.input(0);
+  const bool is_per_channel = call.flag("per_channel") && call.input(1).rank() < x.rank();
+  const Tensor slope = is_per_channel ? aligned_at(b, call.input(1), 1, x.rank()) : call.input(1);
+  require_broadcasts_to(b, slope, x.shape());
+  return elementwise(b, {x, slope},
+                     [](const Exprs& e) { return select(e[0] < 0, e[0] * e[1], e[0]); });
 }
 
 Results lower_shrink(Builder& b, const Call& call) {

@@ -2,6 +2,7 @@
 #include "ops/compose.h"
 #include "ops/elementary.h"
 #include "ops/families.h"
+#include "ops/narrowing.h"
 
 namespace pumice::ops {
 namespace {
@@ -11,10 +12,18 @@ Results lower_unary(Builder& b, const Call& call) {
   return elementwise(b, {call.input(0)}, [](const Exprs& x) { return Expr::apply(op, x); });
 }
 
+/// Before opset 7, an attribute may say where the second operand's axes start.
+Tensors operands(Builder& b, const Call& call) {
+  const Tensor& x = call.input(0);
+  if (!call.flag("broadcast") || !call.has("axis")) return {x, call.input(1)};
+  return {x, aligned_at(b, call.input(1), x.axis(call.integer("axis", 0)), x.rank())};
+}
+
 template <ScalarOp op, bool swapped = false>
 Results lower_binary(Builder& b, const Call& call) {
-  return elementwise(b, {call.input(swapped ? 1 : 0), call.input(swapped ? 0 : 1)},
-                     [](const Exprs& x) { return Expr::apply(op, x); });
+  return elementwise(b, operands(b, call), [](const Exprs& x) {
+    return Expr::apply(op, swapped ? Exprs{x[1], x[0]} : x);
+  });
 }
 
 /// By squaring. Only 0, 1 and -1 have a power beyond the 63rd, or a negative one, that is whole and
@@ -40,8 +49,7 @@ Expr power(const Expr& base, const Expr& exponent) {
 }
 
 Results lower_pow(Builder& b, const Call& call) {
-  return elementwise(b, {call.input(0), call.input(1)},
-                     [](const Exprs& x) { return power(x[0], x[1]); });
+  return elementwise(b, operands(b, call), [](const Exprs& x) { return power(x[0], x[1]); });
 }
 
 Results lower_mod(Builder& b, const Call& call) {
@@ -69,8 +77,10 @@ Results lower_where(Builder& b, const Call& call) {
                      [](const Exprs& x) { return select(x[0], x[1], x[2]); });
 }
 
-Results lower_cast(Builder& b, const Call& call) {
-  return cast(b, call.input(0), dtype_from_onnx(call.attribute<int64_t>("to")));
+Tensor cast_as_asked(Builder& b, const Call& call, DType dtype) {
+  const Tensor& x = call.input(0);
+  if (!is_narrow(dtype) || x.dtype() == dtype) return cast(b, x, dtype);
+  return b.map(x.shape(), [&](const Index& i) { return to_narrow(x(i), dtype, call); });
 }
 
 Results lower_sign(Builder& b, const Call& call) {
@@ -116,9 +126,11 @@ void add_arithmetic(Registry& operators) {
   operators["BitwiseNot"] = lower_unary<bit_not>;
   operators["BitwiseOr"] = lower_binary<bit_or>;
   operators["BitwiseXor"] = lower_binary<bit_xor>;
-  operators["Cast"] = lower_cast;
+  operators["Cast"] = [](Builder& b, const Call& call) {
+    return cast_as_asked(b, call, dtype_from_onnx(call.attribute<int64_t>("to")));
+  };
   operators["CastLike"] = [](Builder& b, const Call& call) {
-    return cast(b, call.input(0), call.input(1).dtype());
+    return cast_as_asked(b, call, call.input(1).dtype());
   };
   operators["Ceil"] = float_function([](const Expr& x) { return -ir::floor(-x); });
   operators["Clip"] = lower_clip;

@@ -1,8 +1,10 @@
 // Linear quantization, and the products of quantized tensors, which are summed exactly in int32.
 #include "base/lists.h"
+#include "base/narrow.h"
 #include "ops/compose.h"
 #include "ops/elementary.h"
 #include "ops/families.h"
+#include "ops/narrowing.h"
 #include "ops/products.h"
 
 namespace pumice::ops {
@@ -17,8 +19,11 @@ DType named_type(const Call& call, std::string_view attribute, DType fallback) {
 }
 
 Expr quantize(const Expr& steps, const Expr& zero_point) {
-  require(is_integer(zero_point.dtype()), "cannot quantize to {}", zero_point.dtype());
-  return saturate(round(steps) + zero_point.cast(steps.dtype()), zero_point.dtype());
+  const DType dtype = zero_point.dtype();
+  const Expr whole = round(steps) + zero_point.cast(steps.dtype());
+  if (is_narrow_integer(dtype)) return clamp_to_narrow(whole, dtype).cast(dtype);
+  require(is_integer(dtype), "cannot quantize to {}", dtype);
+  return saturate(whole, dtype);
 }
 
 /// The scale or zero point, which is input `input`, for element `i` of input 0. There is one for
@@ -50,13 +55,17 @@ Results lower_quantize(Builder& b, const Call& call) {
   const auto rounded = [&](const Expr& e) { return widen(e.cast(precision)); };
   return b.map(x.shape(), [&](const Index& i) {
     const Expr zero_point = call.has_input(2) ? parameter(b, call, 2, i) : Expr::number(0, dtype);
-    return quantize(rounded(rounded(x(i)) / rounded(parameter(b, call, 1, i))), zero_point);
+    const Expr steps = rounded(rounded(x(i)) / rounded(parameter(b, call, 1, i)));
+    if (!is_narrow(dtype) || is_narrow_integer(dtype)) return quantize(steps, zero_point);
+    return to_narrow(zero_point.is_number(0) ? steps : steps + zero_point.cast(steps.dtype()),
+                     dtype, call);
   });
 }
 
 void require_quantized(const Call& call, size_t input, size_t zero_point) {
   const DType dtype = call.input(input).dtype();
-  require(is_integer(dtype), "input {} must hold integers, not {}", input, dtype);
+  require(is_integer(dtype) || is_narrow(dtype), "input {} must be quantized, not {}", input,
+          dtype);
   if (!call.has_input(zero_point)) return;
   require(call.input(zero_point).dtype() == dtype, "input {} is {}, but its zero point is {}",
           input, dtype, call.input(zero_point).dtype());
@@ -65,7 +74,9 @@ void require_quantized(const Call& call, size_t input, size_t zero_point) {
 Results lower_dequantize(Builder& b, const Call& call) {
   const Tensor& x = call.input(0);
   require_quantized(call, 0, 2);
-  const DType dtype = named_type(call, "output_dtype", float_input(call, 1).dtype());
+  const bool has_powers = call.input(1).dtype() == DType::f8e8m0;
+  const DType dtype =
+      named_type(call, "output_dtype", has_powers ? DType::f32 : float_input(call, 1).dtype());
   return b.map(x.shape(), [&](const Index& i) {
     Expr steps = to_real(x(i));
     if (call.has_input(2)) steps = steps - to_real(parameter(b, call, 2, i));

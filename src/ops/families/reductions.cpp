@@ -40,9 +40,9 @@ Tensor log_sum_exp(Builder& b, const Tensor& x, const Axes& axes) {
   const auto shift = [&](const Index& i) {
     return select(is_finite(top.broadcast(i)), top.broadcast(i), 0);
   };
-  const Tensor sum = reduce_axes(b, ScalarOp::add, x.shape(), axes,
-                                 [&](const Index& i) { return exp(to_real(x(i)) - shift(i)); });
-  return b.map(sum.shape(), [&](const Index& i) { return log(sum(i)) + shift(i); });
+  const Tensor rest = log_of_sum_of_exp(b, x.shape(), axes,
+                                        [&](const Index& i) { return to_real(x(i)) - shift(i); });
+  return b.map(rest.shape(), [&](const Index& i) { return rest(i) + shift(i); });
 }
 
 Lowering reduction(Reducer reducer) {

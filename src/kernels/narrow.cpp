@@ -1,0 +1,75 @@
+#include "kernels/narrow.h"
+
+#include <cmath>
+
+#include "base/narrow.h"
+
+namespace pumice::kernels {
+namespace {
+
+using kir::apply;
+using kir::Value;
+using Kind = NarrowFormat::Kind;
+
+constexpr int single_mantissa = 23;
+constexpr int single_bias = 127;
+
+Value at_least(Value x, double least) { return select(x < least, x.like(least), x); }
+Value at_most(Value x, double most) { return select(x < most, x, x.like(most)); }
+
+Value power_of_two(Value exponent) {
+  return ((exponent + single_bias) << single_mantissa).bitcast({DType::f32});
+}
+
+Value decode_magnitude(Value magnitude, const NarrowFormat& format) {
+  if (format.kind == Kind::power) {
+    const Value power = power_of_two(magnitude - format.bias);
+    return select(equal(magnitude, 0), power.like(std::ldexp(1.0, -format.bias)), power);
+  }
+  const Value field = at_least(magnitude >> format.mantissa, 1);
+  const Value steps = magnitude - ((field - 1) << format.mantissa);
+  return steps.cast(DType::f32) * power_of_two(field - (format.bias + format.mantissa));
+}
+
+Value encode_float(Value x, const NarrowFormat& format) {
+  const Value bits = x.bitcast({DType::i32});
+  const Value field = (bits >> single_mantissa) & 0xff;
+  if (format.kind == Kind::power) return field;
+
+  const Value exponent = at_most(at_least(field - single_bias, 1 - format.bias), format.bias + 2);
+  const Value scaled = apply(ScalarOp::abs, {x}) * power_of_two(-exponent + format.mantissa);
+  const Value below = ((exponent + (format.bias - 1)) << format.mantissa).cast(DType::f32);
+  const Value magnitude =
+      at_most(below + apply(ScalarOp::round, {scaled}), format.overflow()).cast(DType::i32);
+  Value is_negative = bits < 0;
+  if (format.kind == Kind::zero_nan) is_negative = is_negative & !equal(magnitude, 0);
+  return select(apply(ScalarOp::is_nan, {x}), bits.like(format.nan()),
+                select(is_negative, magnitude | bits.like(format.sign_bit()), magnitude));
+}
+
+}  // namespace
+
+Value decode_narrow(Value code, DType dtype) {
+  const NarrowFormat& format = narrow_format(dtype);
+  code = code.cast(DType::i32);
+  if (format.kind == Kind::integer) {
+    const int spare = 32 - format.bits;
+    return (format.has_sign ? (code << spare) >> spare : code & format.mask()).cast(DType::f32);
+  }
+  const Value magnitude = code & (format.mask() & ~format.sign_bit());
+  Value x = decode_magnitude(magnitude, format);
+  x = select(magnitude < format.largest + 1, x, x.like(NAN));
+  if (format.kind == Kind::ieee)
+    x = select(equal(magnitude, format.overflow()), x.like(INFINITY), x);
+  if (format.kind == Kind::zero_nan) x = select(equal(code, format.nan()), x.like(NAN), x);
+  return select(equal(code & format.sign_bit(), 0), x, -x);
+}
+
+Value encode_narrow(Value value, DType dtype) {
+  const NarrowFormat& format = narrow_format(dtype);
+  const Value code = format.kind == Kind::integer ? value.cast(DType::i32) & format.mask()
+                                                  : encode_float(value.cast(DType::f32), format);
+  return code.cast(DType::u32);
+}
+
+}  // namespace pumice::kernels

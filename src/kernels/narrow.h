@@ -1,0 +1,12 @@
+// Between fp32 and the codes of the narrow types, on the device. base/narrow.h has the rules.
+#pragma once
+
+#include "kir/builder.h"
+
+namespace pumice::kernels {
+
+kir::Value decode_narrow(kir::Value code, DType dtype);
+/// `value` may be of any type that a register holds.
+kir::Value encode_narrow(kir::Value value, DType dtype);
+
+}  // namespace pumice::kernels
