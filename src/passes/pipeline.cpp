@@ -2,33 +2,22 @@
 
 #include "base/error.h"
 #include "ir/verify.h"
+#include "ir/verify_formats.h"
 #include "kernels/requirements.h"
 #include "passes/passes.h"
 
 namespace pumice::passes {
-namespace {
-
-void place(ir::Graph& graph, const std::vector<ir::ValueId>& edges,
-           const std::map<size_t, ir::Format>& formats) {
-  for (const auto& [position, format] : formats) {
-    ir::Type& type = graph.values[edges.at(position)].type;
-    type.layout = format.layout;
-    type.storage = format.storage;
-  }
-}
-
-}  // namespace
 
 void optimize(ir::Graph& graph, const Target& target, const Settings& settings) {
+  const std::vector<ir::Type> declared = ir::types_of(graph);
   const auto verify_after = [&](const std::string& step) {
     try {
       ir::verify(graph);
+      ir::verify_formats(graph, declared);
     } catch (const Error&) {
       rethrow_with_context("after " + step);
     }
   };
-  place(graph, graph.inputs, settings.inputs);
-  place(graph, graph.outputs, settings.outputs);
   verify_after("lowering");
   split_reductions(graph, target);
   verify_after("splitting reductions");

@@ -48,7 +48,8 @@ ir::Node split_off_packing(ir::Graph& graph, ir::Node& node, const Target& targe
 
   const DType stored = node.half_operands ? DType::f16 : element.dtype();
   const ir::ValueId packed = graph.add(
-      {.type = {stored, shape, weight_layout(node, contraction, target)}, .is_prepacked = true});
+      {.type = {stored, shape, weight_layout(node, contraction, target), Storage::buffer, "GOI"},
+       .is_prepacked = true});
   packing.stores = {{packed, indices_of(packing.axes), element}};
   const Syms position =
       map_each(parts, [](const kernels::Traversal* part) { return part->position(); });
