@@ -118,10 +118,8 @@ class Writer::Evaluator {
   }
 
   void require_supported(DType dtype) const {
-    const Features& features = k_.task_.target.features;
-    require<UnsupportedError>(
-        size_of(dtype) < 8 || (is_float(dtype) ? features.fp64 : features.int64),
-        "{} has no {} arithmetic", k_.task_.target.name, dtype);
+    require<UnsupportedError>(dtype != DType::f64 || k_.task_.target.features.fp64,
+                              "{} has no {} arithmetic", k_.task_.target.name, dtype);
   }
 
   Value load(const Expr& expr, Value guard) {
@@ -158,7 +156,8 @@ class Writer::Evaluator {
 
 kir::Dialect dialect_of(const Target& target) {
   const Features& features = target.features;
-  return {features.fp16, features.storage16, features.storage8, target.limits.grid_width};
+  return {features.fp16, features.storage16, features.storage8, target.limits.grid_width,
+          features.int64};
 }
 
 bool reads_sizes(const ir::Graph& graph, const ir::Node& node) {

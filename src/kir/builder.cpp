@@ -4,9 +4,18 @@
 
 #include "base/integers.h"
 #include "base/lists.h"
+#include "kir/int64.h"
 #include "kir/simplify.h"
 
 namespace pumice::kir {
+namespace {
+
+/// The type of a register that can hold `value`.
+Type register_type(Value value) {
+  return is_int64(value.dtype()) && !value.builder().dialect().int64 ? word_pair : value.type();
+}
+
+}  // namespace
 
 const Instruction& Value::instruction() const { return builder_->kernel_.code[place_]; }
 
@@ -30,18 +39,18 @@ Value Value::operator[](int64_t component) const {
 }
 
 Variable::Variable(Value initial)
-    : storage_(initial.builder().emit(Op::variable, initial.type(), {})) {
+    : type_(initial.type()),
+      storage_(initial.builder().emit(Op::variable, register_type(initial), {})) {
   set(initial);
 }
 
 Value Variable::get() const {
-  return storage_.builder().emit(Op::read, storage_.type(), {storage_});
+  return storage_.builder().emit(Op::read, storage_.type(), {storage_}).bitcast(type_);
 }
 
 void Variable::set(Value value) const {
-  invariant(value.type() == storage_.type(), "a variable of {} is set to {}", storage_.dtype(),
-            value.dtype());
-  storage_.builder().emit(Op::write, {}, {storage_, value});
+  invariant(value.type() == type_, "a variable of {} is set to {}", type_.dtype, value.dtype());
+  storage_.builder().emit(Op::write, {}, {storage_, value.bitcast(storage_.type())});
 }
 
 Value apply(ScalarOp op, const Values& operands) {
@@ -112,7 +121,9 @@ Value Builder::emit(Op op, Type type, const Values& operands, int64_t immediate,
   const Fingerprint key = Fingerprint::of(op, type, instruction.operands, immediate, memory,
                                           is_shared ? shared_epoch_ : 0);
   return remember(key, [&] {
-    const auto simpler = simplify(instruction, *this, [&](int place) { return at(place); });
+    auto simpler = simplify(instruction, *this, [&](int place) { return at(place); });
+    if (!simpler && !dialect_.int64 && !operands.empty())
+      simpler = emulate_int64(instruction, operands);
     return simpler ? *simpler : append(std::move(instruction));
   });
 }

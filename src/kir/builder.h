@@ -60,6 +60,7 @@ class Variable {
   void set(Value value) const;
 
  private:
+  Type type_;
   Value storage_;
 };
 
@@ -69,6 +70,7 @@ struct Dialect {
   bool storage16 = false;
   bool storage8 = false;
   int64_t grid_width = 65535;
+  bool int64 = false;  ///< Without it, the builder writes pairs of words instead.
 };
 
 struct Launch {

@@ -6,6 +6,18 @@
 #include "kir/buffer.h"
 
 namespace pumice::kir {
+namespace {
+
+/// An image may round or clamp in its own way, so it only gets numbers that it holds exactly.
+Value as_lane(Value value, DType dtype) {
+  if (bits_of(dtype) == 32) return value;
+  if (dtype != DType::f16) return from_bits(to_bits(value, dtype), texel_dtype(dtype));
+  // Through bits, because drivers cancel a conversion there and back.
+  const Value bits = value.builder().emit(Op::pack_halves, {DType::u32}, {vector({value, value})});
+  return value.builder().emit(Op::unpack_halves, {DType::f32, 2}, {bits})[0];
+}
+
+}  // namespace
 
 DType texel_dtype(DType dtype) {
   if (is_integer(dtype) || dtype == DType::f16 || dtype == DType::f32) return dtype;
@@ -42,8 +54,7 @@ Value Image::load(const Place& texel, const Sym& lane, Value guard) const {
 }
 
 void Image::store_texel(std::span<const Element* const> elements, int64_t filled) const {
-  const DType held = texel_dtype(dtype_);
-  Values values(lanes, k_->number(0, widened(held)));
+  Values values(lanes, k_->number(0, widened(texel_dtype(dtype_))));
   std::array<bool, lanes> is_given = {};
   Value any = k_->boolean(false);
   for (const Element* element : elements) any = any | element->guard;
@@ -51,9 +62,7 @@ void Image::store_texel(std::span<const Element* const> elements, int64_t filled
     invariant(element->lane.is_constant(), "a store goes to lane {} of a texel", element->lane);
     const int64_t lane = element->lane.constant();
     is_given.at(lane) = true;
-    // The device may round or clamp in its own way, so it only gets numbers that it holds exactly.
-    const Value exact =
-        bits_of(dtype_) < 32 ? from_bits(to_bits(element->value, dtype_), held) : element->value;
+    const Value exact = as_lane(element->value, dtype_);
     const bool decides = element->guard.place() == any.place();
     values[lane] = decides ? exact : select(element->guard, exact, values[lane]);
   }

@@ -121,6 +121,11 @@ TEST_P(InventedTarget, StoresNarrowTypes) {
   }
 }
 
+TEST_P(InventedTarget, ComputesWithInt64) {
+  for (const char* type : {"Div", "Less", "MatMul"})
+    expect_all_runnable(one_operator(type, {{40, 40}, {40, 40}}, DType::i64), false);
+}
+
 TEST_P(InventedTarget, CoversMoreWorkgroupsThanOneAxisOfTheGridHolds) {
   expect_all_runnable(one_operator("Add", {{9001, 1}, {3001}}), false);
 }

@@ -127,12 +127,11 @@ TEST(Textures, GiveWayToThreeDimensionsAndThenToBuffersAsTheTensorGrows) {
 TEST(Textures, StayWithinTheImagesThatAKernelCanBind) {
   Target target = bare_vulkan();
   target.limits.sampled_images = 1;
-  target.limits.storage_images = 0;
   const ir::Graph graph = two_convolutions(1, 8).optimized(target, textures);
-  for (const ir::Node& node : graph.nodes) {
-    for (const ir::ValueId id : node.outputs())
-      EXPECT_EQ(graph.values[id].type.storage, Storage::buffer);
-  }
+  const std::vector<ir::ValueId> inputs = dispatched(graph).back().inputs();
+  EXPECT_EQ(graph.values[inputs[0]].type.storage, Storage::texture2d);
+  EXPECT_EQ(graph.values[inputs[1]].type.storage, Storage::buffer);
+  EXPECT_EQ(conversions(graph), 0);
 }
 
 TEST(Textures, AtAnOutputAreConvertedOnlyIfTheKernelCannotFillTheirTexels) {

@@ -1,6 +1,7 @@
 """Small ONNX models written in Python, and judged by ONNX Runtime."""
 
 import itertools
+from typing import ClassVar
 
 import numpy as np
 import onnxruntime as ort
@@ -24,6 +25,10 @@ class Graph:
 
     Tensors are known by their names. An axis whose size differs between runs is dynamic.
     """
+
+    # For every `check`: the Session's options unless it gives others, and the least number of runs.
+    options: ClassVar = {}
+    least_runs = 1
 
     def __init__(self, opset=17, seed=0):
         self.opset = opset
@@ -74,7 +79,7 @@ class Graph:
         return self.op("MatMul", self.op("Softmax", scores, axis=-1), v)
 
     def runs(self):
-        count = max(len(values) for values in self.feeds.values())
+        count = max(self.least_runs, *(len(values) for values in self.feeds.values()))
         return [{name: v[k % len(v)] for name, v in self.feeds.items()} for k in range(count)]
 
     def model(self, outputs):
@@ -91,7 +96,7 @@ class Graph:
         `model` is another spelling of the same model, for pumice alone to load.
         """
         judge = onnx_runtime(self.model(outputs))
-        session = pumice.Session(model or self.model(outputs), **options)
+        session = pumice.Session(model or self.model(outputs), **(self.options | options))
         tolerance = tolerance or TOLERANCES[options.get("precision", "model")]
         for run, feeds in enumerate(self.runs()):
             results = zip(outputs, session.run(None, feeds), judge.run(None, feeds), strict=True)

@@ -9,6 +9,14 @@ from graphs import FLOAT_MIN, Graph
 INT64_MAX = 2**63 - 1
 INT64_MIN = -(2**63)
 
+
+@pytest.fixture(autouse=True, params=["buffer", "texture"])
+def _on_each_storage(request, monkeypatch):
+    """Three runs: an image's first one starts from another state than the later ones."""
+    monkeypatch.setattr(Graph, "options", {"storage": request.param})
+    monkeypatch.setattr(Graph, "least_runs", 3)
+
+
 # Geometry
 
 

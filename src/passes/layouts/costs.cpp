@@ -31,7 +31,7 @@ constexpr int64_t padding_cost = 4;
 constexpr int64_t copy_cost = 16;
 /// The 2.3 us of a dependent dispatch on an H100, as elements copied in that time.
 constexpr int64_t dispatch_cost = copy_cost << 19;
-/// Reading a buffer where the target prefers textures, and where the user asked for them.
+/// Reading a buffer where the target prefers textures, and reading against the policy.
 constexpr int64_t slower_read_cost = 4;
 constexpr int64_t unwanted_read_cost = 1024;
 
@@ -201,11 +201,14 @@ class Modeller {
     int64_t cost = taken == format ? 0 : conversion;
     if (runs_at_load(node)) return cost;
     if (!value.is_prepacked) cost += elements * misfit(value.type.shape, taken, wanted);
-    if (!uses_textures_ || operand.is_output() || taken.storage != Storage::buffer) return cost;
-    // The user's wish for textures outweighs a conversion, and any order of access.
-    return cost + (policy_ == StoragePolicy::texture
-                       ? 2 * dispatch_cost + elements * unwanted_read_cost
-                       : elements * slower_read_cost);
+    return operand.is_output() ? cost : cost + storage_cost(taken.storage, elements);
+  }
+
+  int64_t storage_cost(Storage storage, int64_t elements) const {
+    if (uses_textures_ == (storage != Storage::buffer)) return 0;
+    if (uses_textures_ && policy_ == StoragePolicy::automatic) return elements * slower_read_cost;
+    // The policy outweighs a conversion, and any order of access.
+    return 2 * dispatch_cost + elements * unwanted_read_cost;
   }
 
   const ir::Graph& graph_;
