@@ -1,6 +1,6 @@
 """Fit the weights of src/kernels/tile_cost.cpp to tables from tile_sweep.
 
-python bench/fit_tiles.py tiles.csv...
+python bench/fit_tiles.py coopmat|fma|depthwise tiles.csv...
 """
 
 import csv
@@ -25,9 +25,9 @@ def predict(terms: Floats, weights: Floats) -> Floats:
     return np.asarray(EMPTY_DISPATCH_NS + np.hypot(throughput, latency) + code)
 
 
-def main(paths: list[str]) -> None:
+def main(kind: str, paths: list[str]) -> None:
     rows = [row for path in paths for row in csv.DictReader(Path(path).read_text().splitlines())]
-    rows = [row for row in rows if row["terms"]]
+    rows = [row for row in rows if row["kind"] == kind]
     terms = np.array([row["terms"].split() for row in rows], dtype=np.float64)
     times = np.array([1000 * float(row["us"]) for row in rows])
     names, kernel = np.unique([f"{r['model']} {r['kernel']}" for r in rows], return_inverse=True)
@@ -57,4 +57,4 @@ def main(paths: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main(sys.argv[1], sys.argv[2:])

@@ -117,7 +117,9 @@ class Sweep {
 
   /// The best tiles by the cost model, and some from further down.
   std::vector<size_t> add_trials(const ir::Node& node) {
-    std::vector<kernels::Tile> tiles = kernels::candidate_tiles(task(node));
+    ir::Node free = node;
+    free.block.rows = 0;  // the times are right for any height, although the sums are not
+    std::vector<kernels::Tile> tiles = kernels::candidate_tiles(task(free));
     if (tiles.size() > count_) {
       tiles.resize(std::min(tiles.size(), 6 * count_));
       std::shuffle(tiles.begin() + static_cast<int64_t>(count_ / 3), tiles.end(), random_);
@@ -163,14 +165,15 @@ class Sweep {
     const kernels::Tile& t = *trial.tile;
     std::string terms;
     if (node.kind == ir::Node::Kind::contract) {
-      const auto [throughput, latency, code] = kernels::cost_terms(
-          kernels::family_of(node, gpu_.target), c, kernels::work_of(task(node)), t, gpu_.target);
+      const auto [throughput, latency, code] =
+          kernels::cost_terms(kernels::family_of(node, gpu_.target), node, c,
+                              kernels::work_of(task(node)), t, gpu_.target);
       terms = message("{} {} {}", join(throughput, " "), join(latency, " "), join(code, " "));
     }
     const std::vector<int64_t> columns = {&node - graph_.nodes.data(),
                                           c.batch.size(),
                                           c.rows.size(),
-                                          c.columns.size(),
+                                          c.columns.size() * node.products,
                                           c.depth.size(),
 
                                           t.units_m,
@@ -182,7 +185,11 @@ class Sweep {
                                           t.unroll,
                                           t.drains ? 1 : 0};
     std::ranges::sort(trial.microseconds);
-    std::cout << message("{},{},{},{},{}\n", path, node.kind, join(columns, ","), terms,
+    std::cout << message("{},{},{},{},{}\n", path,
+                         node.kind == ir::Node::Kind::attention
+                             ? "attention"
+                             : to_string(kernels::family_of(node, gpu_.target)),
+                         join(columns, ","), terms,
                          trial.microseconds[trial.microseconds.size() / 2])
               << std::flush;
   }

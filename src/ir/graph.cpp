@@ -59,11 +59,14 @@ Exprs Node::expressions() const {
 }
 
 void Node::rewrite(const std::function<Expr(const Expr&)>& change) {
-  if (kind == Kind::contract) {
-    const Expr left = change(lhs());
-    reductions[0] = sum_of_products(left, change(rhs()));
-  } else {
-    for (Reduction& reduction : reductions) reduction.body = change(reduction.body);
+  for (int i = 0; i < std::ssize(reductions); ++i) {
+    Expr& body = reductions[i].body;
+    if (kind == Kind::contract && i < products) {
+      const Expr left = change(body.args()[0]);
+      reductions[i] = sum_of_products(left, change(body.args()[1]));
+    } else {
+      body = change(body);
+    }
   }
   for (Store& store : stores) store.element = change(store.element);
 }
@@ -71,16 +74,26 @@ void Node::rewrite(const std::function<Expr(const Expr&)>& change) {
 std::vector<ValueId> Node::inputs() const {
   std::vector<ValueId> values;
   for (const Expr& load : loads_in(expressions())) add_unique(values, load.value());
+  for (const Node& stage : stages) {
+    for (const ValueId id : stage.inputs()) add_unique(values, id);
+  }
+  for (const Node& stage : stages) {
+    for (const ValueId id : stage.outputs()) std::erase(values, id);
+  }
   return values;
 }
 
 std::vector<ValueId> Node::outputs() const {
-  return map_each(stores, [](const Store& store) { return store.value; });
+  std::vector<ValueId> values;
+  for (const Store& store : stores) add_unique(values, store.value);
+  return values;
 }
 
 Syms Node::sizes() const {
   Syms mentioned = concatenated(extents_of(axes), extents_of(inner));
-  for (const Store& store : stores) mentioned = concatenated(mentioned, store.index);
+  for (const Store& store : stores)
+    mentioned = concatenated(concatenated(mentioned, store.index), store.conditions);
+  for (const Node& stage : stages) mentioned = concatenated(mentioned, stage.sizes());
   Syms found = variables_in(concatenated(index_exprs(mentioned), expressions()));
   std::erase_if(found, [](const Sym& variable) { return variable.has_index(); });
   return found;
@@ -105,6 +118,26 @@ std::vector<int> Graph::producers() const {
     for (const Store& store : nodes[node].stores) result[store.value] = node;
   }
   return result;
+}
+
+std::vector<std::vector<int>> Graph::readers() const {
+  std::vector<std::vector<int>> result(values.size());
+  for (int node = 0; node < std::ssize(nodes); ++node) {
+    for (const ValueId id : nodes[node].inputs()) result[id].push_back(node);
+  }
+  return result;
+}
+
+std::vector<int> Graph::depths() const {
+  const std::vector<bool> is_fixed = fixed_values();
+  std::vector<int> ready_at(values.size());
+  return map_each(nodes, [&](const Node& node) {
+    int depth = 0;
+    for (const ValueId id : node.inputs()) depth = std::max(depth, ready_at[id]);
+    for (const ValueId id : node.outputs())
+      ready_at[id] = is_fixed[id] ? 0 : std::max(ready_at[id], depth + 1);
+    return depth;
+  });
 }
 
 void Graph::prune_and_sort() {

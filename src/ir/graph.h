@@ -27,7 +27,13 @@ struct Type {
 };
 
 struct Value {
-  enum class Role : uint8_t { input, constant, intermediate, output };
+  enum class Role : uint8_t {
+    input,
+    constant,
+    intermediate,
+    output,
+    local,  ///< The result of a kernel's stage. Each workgroup has its own, in shared memory.
+  };
 
   Role role = Role::intermediate;
   Type type;
@@ -35,6 +41,8 @@ struct Value {
   Array data;  ///< Of a constant.
   /// Weights [batch, n, k], stored for one kind of contraction kernel, with zeros as padding.
   bool is_prepacked = false;
+  /// For people: why fusion left it in memory, between two kernels.
+  std::string kept_because = {};
 
   /// The extents that its strides follow from. An intermediate is strided for the largest sizes it
   /// can have, so that its addresses are the same for all of them. The caller's tensors are dense.
@@ -71,13 +79,24 @@ struct Store {
   ValueId value;
   Syms index;
   Expr element;
+  /// It only happens where all of these are nonnegative.
+  Syms conditions = {};
+  /// It writes the sum of the elements that have one index, which are one of the node's blocks.
+  bool is_block_sum = false;
+};
+
+/// A part of a contraction's results that one workgroup must hold.
+struct Block {
+  int64_t rows = 0;
+  int64_t columns = 0;
 };
 
 struct Node {
   enum class Kind : uint8_t {
-    map,       ///< No inner axes and no reduction.
-    reduce,    ///< A chain of reductions over the same rows.
-    contract,  ///< A sum of products of two operands, and perhaps statistics of the left one.
+    map,     ///< No inner axes and no reduction.
+    reduce,  ///< A chain of reductions over the same rows.
+    /// Sums of products that share their left operand, and perhaps statistics of that operand.
+    contract,
     /// Two inner axes: the keys, and a key's width. Four reductions: query times key over the
     /// width; then, over the keys, a softmax's maximum and sum, and its weights times the values.
     attention,
@@ -96,15 +115,22 @@ struct Node {
   /// A contraction may round its operands to fp16.
   bool half_operands = false;
 
+  /// The first so many reductions of a contraction are its sums of products.
+  int products = 1;
+  /// Set if a store is a block sum.
+  Block block = {};
+  /// Small nodes that each workgroup runs whole, in this order, before its share of this one.
+  std::vector<Node> stages = {};
+
   /// The operands of a contraction.
   const Expr& lhs() const { return reductions[0].body.args()[0]; }
-  const Expr& rhs() const { return reductions[0].body.args()[1]; }
+  const Expr& rhs(int product = 0) const { return reductions[product].body.args()[1]; }
 
   /// The bodies of its reductions and the elements of its stores.
   Exprs expressions() const;
   /// Passes each of those through `change`.
   void rewrite(const std::function<Expr(const Expr&)>& change);
-  /// The values that it loads and that it stores, each once, in order of appearance.
+  /// The values in memory that it and its stages load, and that it stores; each once, in order.
   std::vector<ValueId> inputs() const;
   std::vector<ValueId> outputs() const;
   /// The run-time sizes that its loops and expressions mention.
@@ -129,8 +155,12 @@ struct Graph {
   ValueId add(Value value);
   /// Drops the nodes that no output needs, and puts the rest in order.
   void prune_and_sort();
-  /// For each value, the node that stores it, or -1.
+  /// For each value, the node that stores it, or -1. Only the last pass gives one several.
   std::vector<int> producers() const;
+  /// For each value, the nodes that load it.
+  std::vector<std::vector<int>> readers() const;
+  /// For each node, the length of the longest chain of nodes that a run has to finish before it.
+  std::vector<int> depths() const;
   /// For each value, whether it is the same on every run at any size: a constant, or computed from
   /// constants alone.
   std::vector<bool> fixed_values() const;

@@ -35,6 +35,7 @@ class Verifier {
  private:
   void check_node(const Node& node) {
     check_form(node);
+    for (const Node& stage : node.stages) check_node(stage);
     const Syms outer = indices_of(node.axes);
     const Syms all = concatenated(outer, indices_of(node.inner));
     for (size_t i = 0; i < node.reductions.size(); ++i) {
@@ -45,11 +46,19 @@ class Verifier {
       invariant(!is_inner || node.kind == Node::Kind::reduce, "a store uses a contracted axis");
       check_expr(store.element, is_inner ? all : outer, node.reductions);
       check_access(store.value, store.index.size(), store.element.dtype());
-      for (const Sym& coordinate : store.index) check_scope(coordinate, all);
+      for (const Sym& a : concatenated(store.index, store.conditions)) check_scope(a, all);
     }
     for (const Store& store : node.stores) {
-      invariant(!is_defined_[store.value], "%{} is defined twice", store.value);
+      // Kernels may each store a part of a concatenation.
+      const bool is_whole =
+          product(graph_.values[store.value].type.shape) ==
+          product(
+              extents_of(node.is_inner(store) ? concatenated(node.axes, node.inner) : node.axes));
+      invariant(!is_defined_[store.value] || !is_whole, "%{} is defined twice", store.value);
       is_defined_[store.value] = true;
+    }
+    for (const Node& stage : node.stages) {
+      for (const ValueId id : stage.outputs()) is_defined_[id] = false;
     }
   }
 
@@ -62,9 +71,11 @@ class Verifier {
                   (node.inner.size() == 2 && node.reductions.size() == 4),
               "it is not attention");
     if (node.kind != Node::Kind::contract) return;
-    const Reduction& sum = node.reductions[0];
-    invariant(sum.op == ScalarOp::add && sum.body.is(ScalarOp::mul), "it is not a sum of products");
-    for (const auto& [op, body] : std::span(node.reductions).subspan(1)) {
+    for (const auto& [op, body] : std::span(node.reductions).first(node.products)) {
+      invariant(op == ScalarOp::add && body.is(ScalarOp::mul) && body.args()[0].same_as(node.lhs()),
+                "it is not a sum of products with one left operand");
+    }
+    for (const auto& [op, body] : std::span(node.reductions).subspan(node.products)) {
       invariant(op == ScalarOp::add &&
                     (body.same_as(node.lhs()) || body.same_as(node.lhs() * node.lhs())),
                 "beside its product, it can only sum its left operand and that one's square");

@@ -6,6 +6,7 @@
 #include "base/integers.h"
 #include "base/lists.h"
 #include "kernels/lanes.h"
+#include "kernels/tiling.h"
 
 namespace pumice::kernels {
 namespace {
@@ -41,14 +42,22 @@ int64_t attention_shared_bytes(const Attention& attention, const Tile& tile,
   return 4 * tile.workers() * tile.units_m * unit.m * pitch;
 }
 
-bool can_run_attention(const ir::Node& node, const Target& target) {
-  if (!target.matrix || !target.matrix->lanes) return false;
+kir::Value softmax_weight(kir::Value score, kir::Value top) {
+  return kir::apply(ScalarOp::exp, {score - select(equal(top, -INFINITY), top.like(0), top)});
+}
+
+bool can_run_attention(const ir::Node& node) {
+  const Attention attention(node);
+  return !ir::uses_any({&attention.query, 1}, attention.mix.depth.axes()) &&
+         !ir::uses_any({&attention.key, 1}, attention.mix.rows.axes());
+}
+
+bool has_matrix_attention(const ir::Node& node, const Target& target) {
+  if (!node.half_operands || !target.matrix || !target.matrix->lanes) return false;
   const MatrixUnit& unit = *target.matrix;
   const Attention attention(node);
   return unit.lanes->a == unit.lanes->c && unit.n == unit.k &&
          std::max(attention.width.size(), attention.mix.columns.size()) <= max_fragments * unit.n &&
-         !ir::uses_any({&attention.query, 1}, attention.mix.depth.axes()) &&
-         !ir::uses_any({&attention.key, 1}, attention.mix.rows.axes()) &&
          !attention_tiles(attention, target).empty();
 }
 
@@ -79,8 +88,7 @@ std::vector<Tile> attention_tiles(const Attention& attention, const Target& targ
       }
     }
   }
-  std::ranges::stable_sort(priced, {}, [](const auto& entry) { return entry.first; });
-  return map_each(priced, [](const auto& entry) { return entry.second; });
+  return by_price(std::move(priced));
 }
 
 }  // namespace pumice::kernels

@@ -23,9 +23,14 @@ struct Attention {
   Traversal width;  ///< Of a query and of a key.
 };
 
-/// The kernel needs matrices whose results can be operands as they are, and heads that fit in
-/// registers.
-bool can_run_attention(const ir::Node& node, const Target& target);
+/// Whether the queries are the same for all keys, and the keys for all queries.
+bool can_run_attention(const ir::Node& node);
+
+/// That takes matrices whose results can be operands as they are, and heads that fit in registers.
+bool has_matrix_attention(const ir::Node& node, const Target& target);
+
+/// exp(score - top), but 0 and not NaN while a row has seen nothing but -inf.
+kir::Value softmax_weight(kir::Value score, kir::Value top);
 
 /// Floats that follow each row of partial results in shared memory.
 constexpr int64_t attention_row_extra = 4;
@@ -35,5 +40,6 @@ int64_t attention_shared_bytes(const Attention& attention, const Tile& tile,
 /// The best first.
 std::vector<Tile> attention_tiles(const Attention& attention, const Target& target);
 Generated generate_attention(const Task& task, const Tile& tile);
+Generated generate_plain_attention(const Task& task);
 
 }  // namespace pumice::kernels

@@ -78,8 +78,8 @@ kir::Value TileAccess::lhs(const Sym& row, const Sym& depth) const {
   return k_.evaluate_or(task_.node.lhs(), this->row(row) + contraction_.depth.at(depth), {});
 }
 
-kir::Value TileAccess::rhs(const Sym& column, const Sym& depth) const {
-  const ir::Expr& operand = task_.node.rhs();
+kir::Value TileAccess::rhs(const Sym& column, const Sym& depth, int product) const {
+  const ir::Expr& operand = task_.node.rhs(product);
   if (operand.kind() != ir::Expr::Kind::load || !task_.graph.values[operand.value()].is_prepacked) {
     const Point point = batch() + contraction_.columns.existing(first_column_ + column) +
                         contraction_.depth.at(depth);

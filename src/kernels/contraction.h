@@ -19,6 +19,8 @@ struct Contraction {
 
   /// Workgroups, with tiles of this size.
   int64_t tiles(int64_t height, int64_t width) const;
+  /// What tiles and blocks run across: the columns, or the batch if there is only one column.
+  const Traversal& channels() const { return columns.size() > 1 ? columns : batch; }
 };
 
 /// One workgroup's view of a contraction. Rows and columns count from its tile's corner. Elements
@@ -30,12 +32,14 @@ class TileAccess {
              int64_t width);
 
   kir::Value lhs(const Sym& row, const Sym& depth) const;
-  kir::Value rhs(const Sym& column, const Sym& depth) const;
+  kir::Value rhs(const Sym& column, const Sym& depth, int product = 0) const;
   /// Points to load at: this workgroup's batch, and with it a row, or another if that has none.
   Point batch() const;
   Point row(const Sym& row) const;
   /// The point of a result, to give to Writer::store.
   Point at(const Sym& row, const Sym& column) const;
+  const Sym& first_row() const { return first_row_; }
+  const Sym& first_column() const { return first_column_; }
 
  private:
   Writer& k_;

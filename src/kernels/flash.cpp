@@ -17,11 +17,6 @@ using kir::Values;
 
 Value larger(Value a, Value b) { return kir::apply(ScalarOp::max, {a, b}); }
 
-/// exp(x - top), but 0 and not NaN while a row has seen nothing but -inf.
-Value weight(Value x, Value top) {
-  return kir::apply(ScalarOp::exp, {x - select(equal(top, -INFINITY), top.like(0), top)});
-}
-
 class FlashKernel {
  public:
   FlashKernel(const Task& task, const Tile& tile)
@@ -137,7 +132,7 @@ class FlashKernel {
     Values decay;
     for (size_t row = 0; row < top.size(); ++row) {
       top[row] = lanes_.across_row(ScalarOp::max, top[row]);
-      decay.push_back(weight(block.top[row], top[row]));
+      decay.push_back(softmax_weight(block.top[row], top[row]));
       block.total[row] = block.total[row] * decay[row];
     }
     block.top = top;
@@ -149,7 +144,7 @@ class FlashKernel {
     }
     for (int64_t half = 0; half < Lanes::halves; ++half) {
       const Value weights = lanes_.fill(MatrixUse::a, [&](int64_t c) {
-        const Value w = weight(halves[half][c], top[lanes_.row_of(c)]);
+        const Value w = softmax_weight(halves[half][c], top[lanes_.row_of(c)]);
         block.total[lanes_.row_of(c)] = block.total[lanes_.row_of(c)] + w;
         return w;
       });
@@ -200,7 +195,7 @@ class FlashKernel {
           Value sum = top.like(0);
           for (int64_t slice = 0; slice < tile_.slices; ++slice) {
             const Sym row = place(slice, at[1]);
-            sum = fma(weight(partial[row + width], top), partial[row + column], sum);
+            sum = fma(softmax_weight(partial[row + width], top), partial[row + column], sum);
           }
           return sum;
         };

@@ -10,7 +10,7 @@ using kir::Value;
 
 kir::Kernel fma_kernel(const Task& task, const Contraction& contraction, const Tile& tile) {
   constexpr int64_t run = 4;
-  const TileSize size = tile_size(Family::fma, tile, task.target);
+  const TileSize size = tile_size(Family::fma, task.node, tile, task.target);
   Writer k(task, {contraction.tiles(size.rows, size.columns), tile.workers()});
   const TileAccess access(k, task, contraction, size.rows, size.columns);
   const Syms worker = digits_of(k.thread(), {tile.workers_n, tile.workers_m, tile.slices});

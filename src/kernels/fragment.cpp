@@ -5,6 +5,7 @@
 
 #include "base/integers.h"
 #include "base/lists.h"
+#include "kernels/block_sums.h"
 #include "kernels/generators.h"
 #include "kernels/lanes.h"
 #include "kernels/tiling.h"
@@ -23,7 +24,7 @@ class FragmentKernel {
         tile_(tile),
         unit_(task.target.matrix.value()),
         lanes_(unit_),
-        size_(tile_size(Family::fragment, tile, task.target)),
+        size_(tile_size(Family::fragment, task.node, tile, task.target)),
         k_(task, {contraction.tiles(size_.rows, size_.columns),
                   tile.workers() * task.target.subgroup_size, task.target.subgroup_size}),
         access_(k_, task, contraction, size_.rows, size_.columns),
@@ -33,12 +34,14 @@ class FragmentKernel {
         interleaves_(contraction.depth.run_length() % size_.depth == 0),
         lane_count_(task.target.subgroup_size),
         results_(lanes_.layouts().c.components()),
-        run_(std::min<int64_t>(results_, 4)) {}
+        run_(std::min<int64_t>(results_, 4)),
+        block_sums_(k_, node_, block_sum_lines(tile, task.target), size_.columns,
+                    std::min(run_, lanes_.columns_per_lane())) {}
 
   kir::Kernel write() {
     const Value zero =
         matrix(matrix_type(unit_, MatrixUse::accumulator), {k_.number(0, DType::f32)});
-    sums_.assign(tile_.units_m * tile_.units_n, zero);
+    sums_.assign(tile_.units_m * right_fragments(), zero);
     row_sums_.assign(statistics() * tile_.units_m * lanes_.rows_per_lane(),
                      k_.number(0, DType::f32));
     while (std::ssize(fetched_) < std::min(tile_.ahead, steps_))
@@ -55,6 +58,7 @@ class FragmentKernel {
     } else {
       sum_slices_and_store();
     }
+    block_sums_.finish(access_.first_row(), access_.first_column());
     return k_.complete();
   }
 
@@ -62,6 +66,8 @@ class FragmentKernel {
   /// Beyond this, what the epilogue loads would take the registers that the loop needs.
   static constexpr size_t max_prefetched_fragments = 8;
 
+  /// Those of B that a subgroup multiplies by: for each unit along N, one for each product.
+  int64_t right_fragments() const { return tile_.units_n * node_.products; }
   Sym first_row(int64_t i) const { return (worker_[0] * tile_.units_m + i) * unit_.m; }
   Sym first_column(int64_t j) const { return (worker_[1] * tile_.units_n + j) * unit_.n; }
 
@@ -78,10 +84,11 @@ class FragmentKernel {
           return access_.lhs(first_row(i) + m, depth + k);
         }));
       }
-      for (int64_t j = 0; j < tile_.units_n; ++j) {
+      for (int64_t j = 0; j < right_fragments(); ++j) {
         fragments.push_back(lanes_.fill(MatrixUse::b, [&](int64_t component) {
           const auto [k, n] = lanes_.b(k_.lane(), component, half);
-          return access_.rhs(first_column(j) + n, depth + k);
+          return access_.rhs(first_column(j / node_.products) + n, depth + k,
+                             static_cast<int>(j % node_.products));
         }));
       }
     }
@@ -92,12 +99,12 @@ class FragmentKernel {
   void advance(const Sym& step, bool fetches) {
     if (fetches) fetched_.push_back(fetch(step + tile_.ahead));
     for (int64_t half = 0; half < Lanes::halves; ++half) {
-      const auto a = fetched_.front().begin() + half * (tile_.units_m + tile_.units_n);
+      const auto a = fetched_.front().begin() + half * (tile_.units_m + right_fragments());
       const auto b = a + tile_.units_m;
       for (int64_t i = 0; i < tile_.units_m; ++i) {
         add_to_row_sums(i, a[i]);
-        for (int64_t j = 0; j < tile_.units_n; ++j) {
-          Value& sum = sums_[i * tile_.units_n + j];
+        for (int64_t j = 0; j < right_fragments(); ++j) {
+          Value& sum = sums_[i * right_fragments() + j];
           sum = mma(a[i], b[j], sum);
         }
       }
@@ -121,7 +128,7 @@ class FragmentKernel {
     return rounds * unrolled;
   }
 
-  int64_t statistics() const { return std::ssize(node_.reductions) - 1; }
+  int64_t statistics() const { return std::ssize(node_.reductions) - node_.products; }
 
   Value& row_sum(int64_t statistic, int64_t i, int64_t component) {
     return row_sums_[(statistic * tile_.units_m + i) * lanes_.rows_per_lane() +
@@ -130,7 +137,7 @@ class FragmentKernel {
 
   void add_to_row_sums(int64_t i, Value fragment) {
     for (int64_t s = 0; s < statistics(); ++s) {
-      const bool is_square = !node_.reductions[s + 1].body.same_as(node_.lhs());
+      const bool is_square = !node_.reductions[s + node_.products].body.same_as(node_.lhs());
       for (int64_t component = 0; component < results_; ++component) {
         const Value x = fragment[component].cast(DType::f32);
         Value& sum = row_sum(s, i, component);
@@ -184,8 +191,9 @@ class FragmentKernel {
     return access_.at(row, column);
   }
 
-  Outcome outcome_in(const Sym& piece, int64_t i, Value sum) const {
-    Outcome outcome = {point_in(piece, i), {sum}};
+  /// `sum_of(product)` gives each product's result there.
+  Outcome outcome_in(const Sym& piece, int64_t i, const std::function<Value(int)>& sum_of) const {
+    Outcome outcome = {point_in(piece, i), map_each(sequence(0, node_.products), sum_of)};
     for (int64_t s = 0; s < statistics(); ++s) {
       outcome.results.push_back(over_slices([&](int64_t slice) {
         return shared_row_sums_.value()[row_sum_place(slice, position_in(piece, i).row) + s];
@@ -200,13 +208,16 @@ class FragmentKernel {
     return sum;
   }
 
-  /// Calls `visit(piece, values)` for each piece of this subgroup's own sums.
+  /// Calls `visit(piece, values)` for each piece of this subgroup's own sums. The values are those
+  /// of each product in turn.
   void for_own_pieces(const std::function<void(const Sym&, const Values&)>& visit) const {
-    for (int64_t f = 0; f < std::ssize(sums_); ++f) {
+    for (int64_t f = 0; f < tile_.units_m * tile_.units_n; ++f) {
       for (int64_t first = 0; first < results_; first += run_) {
         Values values;
-        for (int64_t i = 0; i < run_; ++i)
-          values.push_back(sums_[f][lanes_.result_component(first + i)]);
+        for (int64_t i = 0; i < node_.products * run_; ++i) {
+          values.push_back(
+              sums_[f * node_.products + i / run_][lanes_.result_component(first + i % run_)]);
+        }
         visit(piece_of(f / tile_.units_n, f % tile_.units_n, first), values);
       }
     }
@@ -229,21 +240,27 @@ class FragmentKernel {
   bool loops_over_pieces() const { return rounds() > max_unrolled_rounds; }
 
   void store_own_results() {
+    const Sym line = worker_[0] * lanes_.lanes_per_column() + lanes_.place_in_column(k_.lane());
     std::vector<Outcome> outcomes;
     for_own_pieces([&](const Sym& piece, const Values& values) {
-      for (int64_t i = 0; i < run_; ++i) outcomes.push_back(outcome_in(piece, i, values[i]));
+      for (int64_t i = 0; i < run_; ++i) {
+        outcomes.push_back(outcome_in(piece, i, [&](int p) { return values[p * run_ + i]; }));
+        block_sums_.add(line, position_in(piece, i).column, outcomes.back());
+      }
       if (std::ssize(outcomes) == tile_.units_n * results_) k_.store(std::exchange(outcomes, {}));
     });
   }
 
   void sum_slices_and_store() {
-    const auto partial =
-        kir::Buffer::shared(k_, "partial", DType::f32, tile_.slices * size_.rows * size_.columns);
-    const auto place = [&](const Sym& slice, const Sym& piece) {
-      return ((slice * pieces() + piece) * lane_count_ + k_.lane()) * run_;
+    const auto partial = kir::Buffer::shared(
+        k_, "partial", DType::f32, node_.products * tile_.slices * size_.rows * size_.columns);
+    const auto place = [&](int product, const Sym& slice, const Sym& piece) {
+      return (((slice + product * tile_.slices) * pieces() + piece) * lane_count_ + k_.lane()) *
+             run_;
     };
     for_own_pieces([&](const Sym& piece, const Values& values) {
-      partial.store(place(worker_[2], piece), values);
+      for (int p = 0; p < node_.products; ++p)
+        partial.store(place(p, worker_[2], piece), sublist(values, p * run_, (p + 1) * run_));
     });
     k_.barrier();
     const auto finish = [&](const Sym& round) {
@@ -251,11 +268,14 @@ class FragmentKernel {
       k_.when(k_.less(assigned_piece(round), pieces()), [&] {
         std::vector<Outcome> outcomes;
         for (int64_t i = 0; i < run_; ++i) {
-          const Value sum =
-              over_slices([&](int64_t slice) { return partial[place(slice, piece) + i]; });
-          outcomes.push_back(outcome_in(piece, i, sum));
+          outcomes.push_back(outcome_in(piece, i, [&](int p) {
+            return over_slices([&](int64_t slice) { return partial[place(p, slice, piece) + i]; });
+          }));
+          const Lanes::Position position = position_in(piece, i);
+          block_sums_.add(position.row, position.column, outcomes.back());
         }
         k_.store(outcomes);
+        block_sums_.flush();
       });
     };
     if (loops_over_pieces()) return k_.loop(rounds(), finish);
@@ -275,6 +295,7 @@ class FragmentKernel {
   int64_t lane_count_;
   int64_t results_;  // per lane and fragment
   int64_t run_;
+  BlockSums block_sums_;
   Values sums_;
   /// For each further reduction, each fragment of A, and each of this lane's rows in it.
   Values row_sums_;

@@ -4,12 +4,15 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/integers.h"
 #include "base/lists.h"
+#include "ir/texture.h"
 #include "ir/walk.h"
 #include "kernels/attention.h"
 #include "kernels/contraction.h"
 #include "kernels/generators.h"
-#include "kernels/tiling.h"
+#include "kernels/texels.h"
+#include "kernels/tile_cost.h"
 
 namespace pumice::kernels {
 namespace {
@@ -27,22 +30,72 @@ void require_indexable(const Task& task) {
   }
 }
 
+/// Whether each of several channels slides a window of its own over the rows.
+bool is_depthwise(const ir::Node& node, const Contraction& contraction) {
+  constexpr int64_t max_taps = 1024;
+  if (contraction.columns.size() > 1 || contraction.batch.axes().size() != 1 ||
+      contraction.batch.is_dynamic() || contraction.depth.is_dynamic() ||
+      contraction.depth.size() > max_taps) {
+    return false;
+  }
+  return std::ranges::any_of(ir::loads_in({&node.lhs(), 1}), [&](const ir::Expr& load) {
+    return std::ranges::any_of(load.args(), [&](const ir::Expr& coordinate) {
+      return ir::uses_any({&coordinate, 1}, contraction.rows.axes()) &&
+             ir::uses_any({&coordinate, 1}, node.inner);
+    });
+  });
+}
+
+auto contraction_generator(Family family) {
+  switch (family) {
+    case Family::fragment: return fragment_kernel;
+    case Family::staged: return staged_kernel;
+    case Family::depthwise: return depthwise_kernel;
+    default: return fma_kernel;
+  }
+}
+
+/// Equal for nodes that differ only in the numbers of their values, which `numbered` lists in
+/// order.
+Fingerprint node_key(const ir::Node& node, const std::vector<ir::ValueId>& numbered) {
+  const auto number_of = [&](ir::ValueId id) {
+    return static_cast<int>(std::ranges::find(numbered, id) - numbered.begin());
+  };
+  const ir::Rewriter renumber([&](const ir::Expr& expr) {
+    if (expr.kind() != ir::Expr::Kind::load) return expr;
+    return ir::Expr::load(number_of(expr.value()), expr.dtype(), expr.args());
+  });
+  Fingerprint key =
+      Fingerprint::of(node.kind, node.half_operands, node.products, node.block.rows,
+                      node.block.columns, extents_of(node.axes), extents_of(node.inner),
+                      map_each(node.expressions(), std::cref(renumber)));
+  for (const ir::Reduction& reduction : node.reductions) key.add(reduction.op);
+  for (const ir::Store& store : node.stores)
+    key.add(Fingerprint::of(number_of(store.value), store.index, store.conditions));
+  for (const ir::Node& stage : node.stages) key.add(node_key(stage, numbered));
+  return key;
+}
+
 }  // namespace
 
 std::string to_string(Family family) {
-  static constexpr std::array names = {"map", "reduce", "coopmat", "coopmat", "fma", "coopmat"};
+  static constexpr std::array names = {"map", "reduce",    "coopmat", "coopmat",
+                                       "fma", "depthwise", "coopmat", "fma"};
   return names.at(static_cast<size_t>(family));
 }
 
 Family family_of(const ir::Node& node, const Target& target) {
   if (node.kind == ir::Node::Kind::map) return Family::map;
-  if (node.kind == ir::Node::Kind::attention) return Family::attention;
-  if (node.kind == ir::Node::Kind::reduce || node.lhs().dtype() != DType::f32)
+  if (node.kind == ir::Node::Kind::attention)
+    return has_matrix_attention(node, target) ? Family::attention : Family::plain_attention;
+  if (node.kind == ir::Node::Kind::reduce || !node.stages.empty() ||
+      node.lhs().dtype() != DType::f32)
     return Family::reduce;
   const Contraction contraction(node);
   const int64_t rows = contraction.rows.size();
   const int64_t columns = contraction.columns.size();
   if (rows == 1 && columns == 1) return Family::reduce;
+  if (is_depthwise(node, contraction)) return Family::depthwise;
   const bool has_matrices = node.half_operands && target.matrix.has_value();
   // A single row wastes most of a fragment, but reading the weights takes longer than that. And
   // they keep one layout for every batch size.
@@ -59,11 +112,32 @@ bool can_sum_rows(const ir::Node& node, const Target& target) {
   return lanes.a == lanes.c;
 }
 
+int64_t rows_for_block_sums(const ir::Node& node, int64_t period, const Target& target) {
+  const Family family = family_of(node, target);
+  if (family != Family::depthwise &&
+      (family != Family::fragment || Contraction(node).batch.size() > 1)) {
+    return 0;
+  }
+  for (const Tile& tile : ranked_tiles(family, node, ideal_work(node), target)) {
+    const int64_t rows = tile_size(family, node, tile, target).rows;
+    // Storage is yet to be chosen, and a texel needs four channels in one thread.
+    const bool is_wide =
+        family != Family::depthwise ||
+        tile.units_n >= power_of_two_dividing(Contraction(node).batch.size(), ir::texel_lanes);
+    if (period % rows == 0 && is_wide) return rows;
+  }
+  return 0;
+}
+
 std::vector<Tile> candidate_tiles(const Task& task) {
   const Family family = family_of(task.node, task.target);
-  if (family == Family::map || family == Family::reduce) return {};
+  if (family == Family::map || family == Family::reduce || family == Family::plain_attention)
+    return {};
   if (family == Family::attention) return attention_tiles(Attention(task.node), task.target);
-  return ranked_tiles(family, task);
+  std::vector<Tile> tiles = ranked_tiles(family, task.node, work_of(task), task.target);
+  if (family == Family::depthwise && texel_variable(task.graph, task.node, task.target))
+    std::erase_if(tiles, [](const Tile& tile) { return tile.units_n < ir::texel_lanes; });
+  return tiles;
 }
 
 Generated generate(const Task& task, const std::optional<Tile>& tile) {
@@ -71,28 +145,17 @@ Generated generate(const Task& task, const std::optional<Tile>& tile) {
   const Family family = family_of(task.node, task.target);
   if (family == Family::map) return generate_map(task);
   if (family == Family::reduce) return generate_reduce(task);
+  if (family == Family::plain_attention) return generate_plain_attention(task);
   const Tile chosen = tile ? *tile : candidate_tiles(task).at(0);
   if (family == Family::attention) return generate_attention(task, chosen);
-  const Contraction contraction(task.node);
-  const auto generator = family == Family::fragment ? fragment_kernel
-                         : family == Family::staged ? staged_kernel
-                                                    : fma_kernel;
-  return {generator(task, contraction, chosen), family,
-          describe(family, contraction, chosen, task.target)};
+  return {contraction_generator(family)(task, Contraction(task.node), chosen), family,
+          describe(family, task.node, chosen, task.target)};
 }
 
 Fingerprint kernel_key(const ir::Graph& graph, const ir::Node& node) {
-  const std::vector<ir::ValueId> arguments = concatenated(node.inputs(), node.outputs());
-  const ir::Rewriter renumber([&](const ir::Expr& expr) {
-    if (expr.kind() != ir::Expr::Kind::load) return expr;
-    const auto place = std::ranges::find(arguments, expr.value()) - arguments.begin();
-    return ir::Expr::load(static_cast<int>(place), expr.dtype(), expr.args());
-  });
-  Fingerprint key =
-      Fingerprint::of(node.kind, node.half_operands, extents_of(node.axes), extents_of(node.inner),
-                      map_each(node.expressions(), std::cref(renumber)));
-  for (const ir::Reduction& reduction : node.reductions) key.add(reduction.op);
-  for (const ir::Store& store : node.stores) key.add(store.index);
+  std::vector<ir::ValueId> arguments = concatenated(node.inputs(), node.outputs());
+  for (const ir::Node& stage : node.stages) arguments = concatenated(arguments, stage.outputs());
+  Fingerprint key = node_key(node, arguments);
   for (const ir::ValueId id : arguments) {
     const ir::Value& value = graph.values[id];
     key.add(Fingerprint::of(value.type.dtype, value.type.layout, value.type.storage,

@@ -11,11 +11,13 @@ namespace pumice::kernels {
 
 enum class Family : uint8_t {
   map,
-  reduce,    ///< Also contractions with no reuse to exploit: matrix-vector, depthwise, integer.
+  reduce,    ///< Also contractions with no reuse to exploit: matrix-vector and integer.
   fragment,  ///< Cooperative matrices, filled straight from memory.
   staged,    ///< Cooperative matrices, filled through shared memory.
   fma,
-  attention,
+  depthwise,
+  attention,  ///< On cooperative matrices.
+  plain_attention,
 };
 
 /// The name that users see, such as "coopmat".
@@ -43,6 +45,10 @@ struct Tile {
 
   int64_t workers() const { return workers_m * workers_n * slices; }
 };
+
+/// The rows of the best tile for a node whose block sums need them to divide `period`, or any
+/// number if that is 0. Gives 0 if its kernel cannot take block sums, or has no such tile.
+int64_t rows_for_block_sums(const ir::Node& node, int64_t period, const Target& target);
 
 /// The tiles that the node's kernel can have, the best first by the cost model. Empty unless it is
 /// a tiled contraction.

@@ -133,6 +133,18 @@ int64_t Lanes::row_of(int64_t component) const {
   return row;
 }
 
+int64_t Lanes::lanes_per_column() const {
+  return int64_t{1} << std::ranges::count(layouts_.c.lane_bits, true, &FragmentBit::is_row);
+}
+
+Sym Lanes::place_in_column(const Sym& lane) const {
+  Sym place = 0;
+  for (size_t i = layouts_.c.lane_bits.size(); i-- > 0;) {
+    if (layouts_.c.lane_bits[i].is_row) place = place * 2 + lane / (int64_t{1} << i) % 2;
+  }
+  return place;
+}
+
 kir::Value Lanes::across_row(ScalarOp op, kir::Value x) const {
   for (size_t i = 0; i < layouts_.c.lane_bits.size(); ++i) {
     if (!layouts_.c.lane_bits[i].is_row) x = kir::apply(op, {x, shuffle_xor(x, int64_t{1} << i)});

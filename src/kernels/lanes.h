@@ -56,6 +56,11 @@ class Lanes {
   /// The rows of C that a lane has a share of, and which of them a component is in.
   int64_t rows_per_lane() const { return row_of(layouts_.c.components() - 1) + 1; }
   int64_t row_of(int64_t component) const;
+  /// The lanes that share this lane's columns of C, and its place among them.
+  int64_t lanes_per_column() const;
+  Sym place_in_column(const Sym& lane) const;
+  /// The consecutive columns of C that a lane holds.
+  int64_t columns_per_lane() const { return layouts_.c.components() / rows_per_lane(); }
   /// `x` combined over the lanes that share this lane's rows of C.
   kir::Value across_row(ScalarOp op, kir::Value x) const;
 

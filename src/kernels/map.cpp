@@ -4,6 +4,7 @@
 #include "base/integers.h"
 #include "ir/texture.h"
 #include "kernels/generators.h"
+#include "kernels/stages.h"
 
 namespace pumice::kernels {
 
@@ -21,12 +22,20 @@ Generated generate_map(const Task& task) {
   const int64_t most = std::clamp(spare, least, 16 / bytes);
   const int64_t width =
       power_of_two_dividing(elements.is_dynamic() ? elements.run_length() : elements.size(), most);
-  const int64_t threads = std::min<int64_t>(task.target.limits.threads, 128);
+  const int64_t vectors = ceil_div(elements.size(), width);
+  kir::Launch launch = {0, std::min<int64_t>(task.target.limits.threads, 128)};
+  int64_t rounds = 1;
+  if (!task.node.stages.empty()) {  // which each workgroup repeats, so there should be few
+    launch = launch_with_stages(task.target, 0);
+    rounds = ceil_div(vectors, launch.threads * task.target.compute_units);
+  }
+  const int64_t per_group = rounds * launch.threads * width;
+  launch.groups = ceil_div(elements.size(), per_group);
 
-  Writer k(task, {ceil_div(elements.size(), threads * width), threads});
-  k.exit_unless(k.all(elements.any_exists(k.group() * threads * width, threads * width)));
-  const Sym first = (k.group() * threads + k.thread()) * width;
-  k.when(k.less(first, elements.size()), [&] {
+  Writer k(task, launch);
+  k.exit_unless(k.all(elements.any_exists(k.group() * per_group, per_group)));
+  run_stages(k, task);
+  const auto write_vector = [&](const Sym& first) {
     const Sym start = k.index(k.value(first / width), elements.size() / width) * width;
     std::vector<Outcome> outcomes;
     for (int64_t i = 0; i < width; ++i) outcomes.push_back({elements.at(start + i)});
@@ -35,8 +44,12 @@ Generated generate_map(const Task& task) {
     kir::Values values;
     for (const Outcome& at : outcomes) values.push_back(k.evaluate_or(store.element, at.point, {}));
     k.tensor(store.value).store_run(start, values);
+  };
+  k.loop(rounds, [&](const Sym& round) {
+    const Sym first = k.group() * per_group + (round * launch.threads + k.thread()) * width;
+    k.when(k.less(first, elements.size()), [&] { write_vector(first); });
   });
-  return {k.complete(), Family::map, message("{} per thread", width)};
+  return {k.complete(), Family::map, message("{} per thread", rounds * width)};
 }
 
 }  // namespace pumice::kernels

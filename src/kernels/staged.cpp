@@ -13,7 +13,7 @@ using kir::Value;
 kir::Kernel staged_kernel(const Task& task, const Contraction& contraction, const Tile& tile) {
   const MatrixUnit& unit = task.target.matrix.value();
   const int64_t lanes = task.target.subgroup_size;
-  const TileSize size = tile_size(Family::staged, tile, task.target);
+  const TileSize size = tile_size(Family::staged, task.node, tile, task.target);
   Writer k(task, {contraction.tiles(size.rows, size.columns), tile.workers() * lanes, lanes});
   const TileAccess access(k, task, contraction, size.rows, size.columns);
   const Syms worker = digits_of(k.subgroup(), {tile.workers_m, tile.workers_n});

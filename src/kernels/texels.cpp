@@ -15,7 +15,8 @@ using ir::texel_lanes;
 
 /// Whether a tiled kernel's threads each finish at least four consecutive columns.
 bool holds_four_columns(Family family, const Target& target) {
-  if (family == Family::fma || family == Family::attention) return true;
+  if (family == Family::fma || family == Family::attention || family == Family::plain_attention)
+    return true;
   const MatrixUnit& unit = target.matrix.value();
   if (family == Family::staged)
     return unit.n % texel_lanes == 0 && unit.m * unit.n / target.subgroup_size % texel_lanes == 0;
@@ -58,13 +59,18 @@ Syms texel_variables(const ir::Node& node, const Target& target) {
     std::erase_if(variables, [](const Sym& variable) { return variable.is_constant(); });
     return variables;
   }
+  if (family == Family::depthwise) {
+    const Traversal channels = Contraction(node).batch;
+    return channels.size() % texel_lanes == 0 ? fastest_variable(channels) : Syms{};
+  }
   if (!holds_four_columns(family, target)) return {};
-  return fastest_variable(family == Family::attention ? Attention(node).mix.columns
-                                                      : Contraction(node).columns);
+  return fastest_variable(node.kind == ir::Node::Kind::attention ? Attention(node).mix.columns
+                                                                 : Contraction(node).columns);
 }
 
 bool fills_texels(const ir::Node& node, const ir::Store& store, const Syms& shape,
                   const ir::Layout& layout, const Sym& variable) {
+  if (store.is_block_sum || !store.conditions.empty()) return false;
   if (ir::filled_lanes(layout, shape) == 1) return true;
   // A map visits its points in the order of its first result.
   if (node.kind == ir::Node::Kind::map) {

@@ -7,15 +7,9 @@
 
 namespace pumice::kernels {
 
-/// Instructions per element that a contraction spends beside its multiplications. An operand that
-/// is whole vectors as they lie in memory costs 0.
-struct Work {
-  int64_t lhs;
-  int64_t rhs;
-  int64_t epilogue;
-};
-
 Work work_of(const Task& task);
+/// The same before layouts are chosen, supposing that they will suit the node.
+Work ideal_work(const ir::Node& node);
 
 /// Counts of what the busiest compute unit does, or else the nanoseconds that each one takes.
 struct CostTerms {
@@ -30,8 +24,8 @@ struct CostTerms {
   std::array<double, 2> code;
 };
 
-CostTerms cost_terms(Family family, const Contraction& contraction, const Work& work,
-                     const Tile& tile, const Target& target);
+CostTerms cost_terms(Family family, const ir::Node& node, const Contraction& contraction,
+                     const Work& work, const Tile& tile, const Target& target);
 
 /// Nanoseconds, beyond those of an empty dispatch.
 double estimated_time(Family family, const CostTerms& terms);

@@ -31,12 +31,26 @@ struct TileSize {
 /// The registers of one compute unit, which its resident threads share.
 constexpr int64_t registers_per_unit = 65536;
 
-TileSize tile_size(Family family, const Tile& tile, const Target& target);
+TileSize tile_size(Family family, const ir::Node& node, const Tile& tile, const Target& target);
 
-/// Those that fit the device, the cheapest first.
-std::vector<Tile> ranked_tiles(Family family, const Task& task);
+/// The lines of a fragment kernel's table of block sums.
+int64_t block_sum_lines(const Tile& tile, const Target& target);
 
-std::string describe(Family family, const Contraction& contraction, const Tile& tile,
-                     const Target& target);
+/// Instructions per element that a contraction spends beside its multiplications. An operand that
+/// is whole vectors as they lie in memory costs 0.
+struct Work {
+  int64_t lhs;
+  int64_t rhs;
+  int64_t epilogue;
+};
+
+/// Those that fit the device and the node's blocks, the cheapest first.
+std::vector<Tile> ranked_tiles(Family family, const ir::Node& node, const Work& work,
+                               const Target& target);
+
+/// The tiles of `priced`, the cheapest first.
+std::vector<Tile> by_price(std::vector<std::pair<double, Tile>> priced);
+
+std::string describe(Family family, const ir::Node& node, const Tile& tile, const Target& target);
 
 }  // namespace pumice::kernels

@@ -175,6 +175,9 @@ Writer::Writer(const Task& task, kir::Launch launch)
   };
   for (const ir::ValueId id : task.node.inputs()) declare(kir::Memory::Kind::input, "in", id);
   for (const ir::ValueId id : task.node.outputs()) declare(kir::Memory::Kind::output, "out", id);
+  for (const ir::Node& stage : task.node.stages) {
+    for (const ir::ValueId id : stage.outputs()) declare(kir::Memory::Kind::shared, "local", id);
+  }
   if (reads_sizes(task.graph, task.node)) {
     const auto sizes = kir::Buffer::input(*this, "sizes", DType::i32, std::ssize(task.sizes));
     for (int64_t i = 0; i < std::ssize(task.sizes); ++i) define(task.sizes[i], sizes[i]);
@@ -212,20 +215,29 @@ Value Writer::evaluate_or(const Expr& expr, const Point& point, Scalar otherwise
   return evaluator.evaluate_or(expr, evaluator.exists(), Expr::literal(otherwise, expr.dtype()));
 }
 
-void Writer::store(std::span<const Outcome> outcomes, bool inner) {
-  std::vector<ir::Store> stores = task_.node.stores;
-  std::erase_if(stores,
-                [&](const ir::Store& store) { return task_.node.is_inner(store) != inner; });
+void Writer::store(const ir::Node& node, std::span<const Outcome> outcomes, bool inner) {
+  std::vector<ir::Store> stores = node.stores;
+  std::erase_if(stores, [&](const ir::Store& store) {
+    return store.is_block_sum || node.is_inner(store) != inner;
+  });
   // Every load comes before any store, so that they are all in flight together.
   std::vector<std::vector<Accessor::Element>> elements(stores.size());
   for (const auto& [point, results] : outcomes) {
     Evaluator at(*this, point, results);
     for (size_t i = 0; i < stores.size(); ++i) {
-      const auto& [id, index, element] = stores[i];
-      elements[i].push_back({at.index(index), at.evaluate(element, at.exists()), at.exists()});
+      const ir::Store& store = stores[i];
+      const Value happens = at.exists() & all(at.index(store.conditions));
+      if (happens.is_false()) continue;
+      elements[i].push_back({at.index(store.index), at.evaluate(store.element, happens), happens});
     }
   }
   for (size_t i = 0; i < stores.size(); ++i) tensor(stores[i].value).store(elements[i]);
+}
+
+void Writer::store_element(ir::ValueId id, const Syms& index, Value element, Value guard) {
+  const Syms& shape = task_.graph.values[id].type.shape;
+  for (size_t axis = 0; axis < shape.size(); ++axis) guard = guard & less(index[axis], shape[axis]);
+  tensor(id).store(std::vector<Accessor::Element>{{index, element, guard}});
 }
 
 void Writer::prefetch(const Point& point) {
@@ -242,7 +254,9 @@ void Writer::prefetch(const Point& point) {
           at.evaluate(expr, at.exists());
         }
       };
-  for (const ir::Store& store : task_.node.stores) visit(store.element);
+  for (const ir::Store& store : task_.node.stores) {
+    if (store.conditions.empty()) visit(store.element);
+  }
 }
 
 }  // namespace pumice::kernels

@@ -55,10 +55,13 @@ class Writer : public kir::Builder {
   kir::Value evaluate_or(const ir::Expr& expr, const Point& point, Scalar otherwise,
                          const kir::Values& results = {});
 
-  /// Does the node's stores at each of `outcomes` that exists: those that happen at each point of
-  /// the inner axes, or the others. Give neighbours together, so that they can share an access:
-  /// see kernels/texels.h for those that must.
-  void store(std::span<const Outcome> outcomes, bool inner = false);
+  /// Does the stores of the node or of a stage, block sums aside, at each of `outcomes` that
+  /// exists: those that happen at each point of the inner axes, or the others. Give neighbours
+  /// together, so that they can share an access: see kernels/texels.h for those that must.
+  void store(const ir::Node& node, std::span<const Outcome> outcomes, bool inner);
+  void store(std::span<const Outcome> outcomes) { store(task_.node, outcomes, false); }
+  /// Writes one element of a value, where `guard` is true and the value has such an element.
+  void store_element(ir::ValueId id, const Syms& index, kir::Value element, kir::Value guard);
   /// Starts the loads that `store` will need at `point`, so that their latency can pass meanwhile.
   void prefetch(const Point& point);
 

@@ -4,14 +4,16 @@
 //     = scale * (sum(x * gain * w) - mean * sum(gain * w)) + sum(shift * w)
 //
 // The two sums over w are constants. Only the row's mean and scale are left, and the contraction
-// can find those from the rows of x that it loads anyway. The norm then vanishes, or runs beside
-// the contraction if something else reads it.
+// can find those from the rows of x that it loads anyway. If something later reads the norm
+// too, as a residual connection does, the contraction leaves those two numbers for it.
 #include <algorithm>
 
 #include "base/lists.h"
 #include "ir/walk.h"
 #include "kernels/generate.h"
 #include "passes/located.h"
+#include "passes/merging.h"
+#include "passes/norm.h"
 #include "passes/passes.h"
 
 namespace pumice::passes {
@@ -28,58 +30,26 @@ constexpr int64_t max_work_with_statistics = 1'000'000'000;
 
 Expr result(int reduction) { return Expr::result(reduction, DType::f32); }
 
-/// `(x - mean) * scale * gain + shift`, or the same without the mean.
-struct Norm {
-  Expr x;
-  bool is_centred = false;
-  Expr scale = Expr::number(1, DType::f32);  ///< Of the reductions' results alone.
-  Expr gain = scale;
-  Expr shift = Expr::number(0, DType::f32);
-};
+Expr length_of(const Node& node) { return Expr::index(node.inner[0].extent).cast(DType::f32); }
 
-/// Takes the factors and terms off `y`, from the outside in, until `core` is left.
-bool peel(const Expr& y, const Expr& core, const std::vector<bool>& is_fixed, Norm& norm) {
-  const Expr expr = without_casts(y);
-  if (expr.same_as(without_casts(core))) return true;
-  if (!expr.is(ScalarOp::add) && !expr.is(ScalarOp::mul) && !expr.is(ScalarOp::div)) return false;
-  for (const size_t side : {1, 0}) {
-    const Expr other = widen(expr.args()[side]);
-    const bool is_constant = is_weight(other, is_fixed);
-    const bool is_of_row =
-        ir::loads_in({&other, 1}).empty() && ir::variables_in({&other, 1}).empty();
-    Norm inside = norm;
-    if (expr.is(ScalarOp::add) && is_constant && norm.scale.is_number(1)) {
-      inside.shift = norm.shift + other * norm.gain;
-    } else if (!expr.is(ScalarOp::add) && (is_constant || is_of_row) &&
-               (side == 1 || expr.is(ScalarOp::mul))) {
-      Expr& factor = is_constant ? inside.gain : inside.scale;
-      factor = Expr::apply(expr.op(), {factor, other});
-    } else {
-      continue;
-    }
-    if (!peel(expr.args()[1 - side], core, is_fixed, inside)) return false;
-    norm = std::move(inside);
-    return true;
-  }
-  return false;
+/// `statistic`, which is in terms of a norm's reductions, in terms of a contraction's own sums.
+Expr from_own_sums(const Node& node, const Norm& norm, const Expr& statistic) {
+  const Expr squares = result(node.products);
+  const Expr sum = result(node.products + 1);
+  // The difference cancels little: x has only fp16's digits, and these sums have fp32's.
+  const Exprs sums =
+      norm.mean ? Exprs{sum, max(squares - sum * sum / length_of(node), 0)} : Exprs{squares};
+  return ir::Rewriter([&](const Expr& e) {
+    return e.kind() == Expr::Kind::result ? sums[e.value()] : e;
+  })(statistic);
 }
 
-std::optional<Norm> read_norm(const Node& node, const Expr& y, const std::vector<bool>& is_fixed) {
-  const auto is_sum = [](const ir::Reduction& r) {
-    return r.op == ScalarOp::add && r.body.dtype() == DType::f32;
-  };
-  if (node.kind != Node::Kind::reduce || node.keeps_fp32 || node.reductions.size() > 2 ||
-      !std::ranges::all_of(node.reductions, is_sum)) {
-    return std::nullopt;
-  }
-  const Expr& square = node.reductions.back().body;
-  if (!square.is(ScalarOp::mul) || !square.args()[0].same_as(square.args()[1])) return std::nullopt;
-  const Expr& core = square.args()[0];
-  Norm norm = {.x = node.reductions.size() == 2 ? node.reductions[0].body : core,
-               .is_centred = node.reductions.size() == 2};
-  const Expr mean = result(0) / Expr::index(product(extents_of(node.inner))).cast(DType::f32);
-  if (norm.is_centred && !core.same_as(norm.x - mean)) return std::nullopt;
-  return peel(y, core, is_fixed, norm) ? std::optional(norm) : std::nullopt;
+/// Whether `index` takes each value within `shape` once as `axes` take theirs.
+bool covers(const Syms& index, const Syms& shape, const ir::Axes& axes) {
+  if (product(shape) != product(extents_of(axes))) return false;
+  if (flatten(index, shape) == flatten(indices_of(axes), extents_of(axes))) return true;
+  return std::ranges::all_of(axes,
+                             [&](const ir::Axis& axis) { return contains(index, axis.index); });
 }
 
 class NormFolder {
@@ -88,20 +58,38 @@ class NormFolder {
       : graph_(graph),
         target_(target),
         producers_(graph.producers()),
+        readers_(graph.readers()),
+        depths_(graph.depths()),
         is_fixed_(graph.fixed_values()) {}
 
   std::vector<Node> run() {
-    for (Node& node : graph_.nodes) {
-      if (node.kind == Node::Kind::contract && node.inner.size() == 1 && !node.keeps_fp32 &&
-          kernels::can_sum_rows(node, target_) && is_weight(node.rhs(), is_fixed_)) {
+    for (int node = 0; node < std::ssize(graph_.nodes); ++node) {
+      const Node& n = graph_.nodes[node];
+      if (n.kind == Node::Kind::contract && n.inner.size() == 1 && !n.keeps_fp32 &&
+          kernels::can_sum_rows(n, target_) && is_weight(n.rhs(), is_fixed_) &&
+          has_room(n, 2 * n.products + 2)) {
         try_to_fold(node);
       }
     }
+    for (const Fold& fold : folds_) try_to_hand_over(fold);
     return std::move(added_);
   }
 
  private:
-  void try_to_fold(Node& node) {
+  /// A contraction that finds the statistics of a norm.
+  struct Fold {
+    int node;
+    ir::Store result;  // the norm's
+    Norm norm;
+    Located at;
+  };
+
+  bool has_room(const Node& node, size_t tensors) const {
+    return node.inputs().size() + node.outputs().size() + tensors <= max_tensors(target_);
+  }
+
+  void try_to_fold(int place) {
+    Node& node = graph_.nodes[place];
     const Expr y = without_casts(node.lhs());
     if (y.kind() != Expr::Kind::load || producers_[y.value()] < 0) return;
     Node& source = graph_.nodes[producers_[y.value()]];
@@ -118,67 +106,116 @@ class NormFolder {
       return;
     }
 
-    // Rounded here, so that the sum of the weights is that of the ones the kernel multiplies by.
-    const Expr weights = widen(((*at)(norm->gain) * node.rhs()).cast(DType::f16));
-    const auto [weight_sum, bias] = sum_columns(node, weights, (*at)(norm->shift), *norm);
-    node.reductions[0] = ir::sum_of_products((*at)(norm->x), weights);
-    const bool is_small = product(extents_of(concatenated(node.axes, node.inner))).range().hi <=
-                          max_work_with_statistics;
+    const bool is_small =
+        product(extents_of(concatenated(node.axes, node.inner))).range().hi * node.products <=
+        max_work_with_statistics;
     const auto statistic = [&](const Expr& expr) {
       return is_small ? from_own_sums(node, *norm, expr) : (*at)(from_norm(source, expr));
     };
-    if (is_small) node.reductions.push_back({ScalarOp::add, node.lhs() * node.lhs()});
-    if (is_small && norm->is_centred) node.reductions.push_back({ScalarOp::add, node.lhs()});
-
-    const Expr centred = norm->is_centred
-                             ? result(0) - statistic(result(0) / length_of(node)) * weight_sum
-                             : result(0);
-    const Expr folded = centred * statistic(norm->scale) + bias;
+    Exprs folded;
+    for (int p = 0; p < node.products; ++p) {
+      // Rounded here, so that the sum of the weights is that of the ones the kernel multiplies by.
+      const Expr weights = widen(((*at)(norm->gain) * node.rhs(p)).cast(DType::f16));
+      const auto [weight_sum, bias] =
+          sum_columns(node, weights, (*at)(norm->shift) * node.rhs(p), *norm);
+      node.reductions[p] = ir::sum_of_products((*at)(norm->x), weights);
+      const Expr centred = norm->mean ? result(p) - statistic(*norm->mean) * weight_sum : result(p);
+      folded.push_back(centred * statistic(norm->scale) + bias);
+    }
     const ir::Rewriter finish(
-        [&](const Expr& expr) { return expr.same_as(result(0)) ? folded : expr; });
+        [&](const Expr& e) { return e.kind() == Expr::Kind::result ? folded[e.value()] : e; });
     for (ir::Store& own : node.stores) own.element = finish(own.element);
-    for (const int origin : source.sources) add_unique(node.sources, origin);
-    std::ranges::sort(node.sources);
+    add_sources(node, source);
+    if (!is_small) return;
+    node.reductions.push_back({ScalarOp::add, node.lhs() * node.lhs()});
+    if (norm->mean) node.reductions.push_back({ScalarOp::add, node.lhs()});
+    folds_.push_back({place, store, *norm, *at});
+  }
+
+  /// Lets the norm's other readers compute it from x, and from the statistics that `fold` finds.
+  void try_to_hand_over(const Fold& fold) {
+    const ir::ValueId y = fold.result.value;
+    const Node& source = graph_.nodes[producers_[y]];
+    Node& node = graph_.nodes[fold.node];
+    std::vector<int> readers = readers_[y];
+    std::erase_if(readers, [&](int reader) { return !contains(graph_.nodes[reader].inputs(), y); });
+    const auto can_recompute = [&](int reader) {
+      return depths_[reader] > depths_[fold.node] &&
+             reads_only_at_the_end(graph_.nodes[reader], source, fold.result);
+    };
+    ir::Store statistic = {.index = map_each(source.axes, [&](const ir::Axis& axis) {
+                             return fold.at(Expr::index(axis.index)).sym();
+                           })};
+    ir::Axes rows;
+    for (const ir::Axis& axis : node.axes) {
+      if (ir::uses_any(ir::index_exprs(statistic.index), {axis}))
+        rows.push_back(axis);
+      else
+        statistic.conditions.push_back(-axis.index);
+    }
+    if (readers.empty() || graph_.values[y].role == ir::Value::Role::output ||
+        !covers(statistic.index, extents_of(source.axes), rows) ||
+        !std::ranges::all_of(readers, can_recompute)) {
+      return;
+    }
+
+    const auto leave = [&](const Expr& expr) {
+      statistic.value = add_statistic(source);
+      statistic.element = from_own_sums(node, fold.norm, expr);
+      node.stores.push_back(statistic);
+      return Expr::load(statistic.value, DType::f32, ir::index_exprs(indices_of(source.axes)));
+    };
+    const Norm& norm = fold.norm;
+    const Expr centred = norm.mean ? norm.x - leave(*norm.mean) : norm.x;
+    const Expr recomputed = centred * leave(norm.scale) * norm.gain + norm.shift;
+    for (const int reader : readers) {
+      graph_.nodes[reader].rewrite(ir::Rewriter([&](const Expr& e) {
+        if (e.kind() != Expr::Kind::load || e.value() != y) return e;
+        return Located::find(source, fold.result, e).value()(recomputed).cast(e.dtype());
+      }));
+      add_sources(graph_.nodes[reader], source);
+    }
+  }
+
+  /// Whether `reader` loads what `store` stores only for its own stores, where it is cheap to redo.
+  bool reads_only_at_the_end(const Node& reader, const Node& source, const ir::Store& store) const {
+    const Exprs bodies = map_each(reader.reductions, [](const ir::Reduction& r) { return r.body; });
+    const auto is_y = [&](const Expr& load) { return load.value() == store.value; };
+    return has_room(reader, source.inputs().size() + 1) &&
+           std::ranges::none_of(ir::loads_in(bodies), is_y) &&
+           std::ranges::all_of(ir::loads_in(reader.expressions()), [&](const Expr& load) {
+             return !is_y(load) || Located::find(source, store, load);
+           });
+  }
+
+  ir::ValueId add_statistic(const Node& node) {
+    return graph_.add({.type = ir::Type::dense(DType::f32, extents_of(node.axes)),
+                       .kept_because = "a norm's statistics are found once, and used again"});
   }
 
   /// Stores `element` at each point of `node`, and returns the load of it there.
   Expr keep(Node& node, const Expr& element) {
-    const ir::ValueId id = graph_.add({.type = ir::Type::dense(DType::f32, extents_of(node.axes))});
+    const ir::ValueId id = add_statistic(node);
     node.stores.push_back({id, indices_of(node.axes), element});
     return Expr::load(id, DType::f32, ir::index_exprs(indices_of(node.axes)));
   }
 
-  /// The sum of each column of `weights`, and the bias that stands for the shift.
-  std::pair<Expr, Expr> sum_columns(const Node& node, const Expr& weights, const Expr& shift,
+  /// The sums over each column of `weights` and of `shifts`.
+  std::pair<Expr, Expr> sum_columns(const Node& node, const Expr& weights, const Expr& shifts,
                                     const Norm& norm) {
-    if (!norm.is_centred && shift.is_number(0)) return {shift, shift};
+    if (!norm.mean && norm.shift.is_number(0)) return {norm.shift, norm.shift};
     Node sums = {Node::Kind::reduce,
                  node.axes,
                  node.inner,
-                 {{ScalarOp::add, weights}, {ScalarOp::add, shift * node.rhs()}}};
-    const Syms used = ir::variables_in({&node.rhs(), 1});
-    std::erase_if(sums.axes, [&](const ir::Axis& axis) { return !contains(used, axis.index); });
+                 {{ScalarOp::add, weights}, {ScalarOp::add, shifts}}};
+    std::erase_if(sums.axes, [&](const ir::Axis& axis) {
+      return !ir::uses_any({&weights, 1}, {axis});
+    });
     sums.sources = node.sources;
     const Expr weight_sum = keep(sums, result(0));
     const Expr bias = keep(sums, result(1));
     added_.push_back(std::move(sums));
     return {weight_sum, bias};
-  }
-
-  static Expr length_of(const Node& node) {
-    return Expr::index(node.inner[0].extent).cast(DType::f32);
-  }
-
-  /// `statistic` is in terms of the norm's reductions. These two give it in a contraction's terms.
-  static Expr from_own_sums(const Node& node, const Norm& norm, const Expr& statistic) {
-    // The difference cancels little: x has only fp16's digits, and these sums have fp32's.
-    const Exprs sums =
-        norm.is_centred
-            ? Exprs{result(2), max(result(1) - result(2) * result(2) / length_of(node), 0)}
-            : Exprs{result(1)};
-    return ir::Rewriter([&](const Expr& e) {
-      return e.kind() == Expr::Kind::result ? sums[e.value()] : e;
-    })(statistic);
   }
 
   Expr from_norm(Node& source, const Expr& statistic) {
@@ -192,7 +229,10 @@ class NormFolder {
   ir::Graph& graph_;
   const Target& target_;
   std::vector<int> producers_;
+  std::vector<std::vector<int>> readers_;
+  std::vector<int> depths_;
   std::vector<bool> is_fixed_;
+  std::vector<Fold> folds_;
   std::vector<Node> added_;
 };
 

@@ -7,17 +7,13 @@
 #include "ir/walk.h"
 #include "passes/fusion/groups.h"
 #include "passes/fusion/inlining.h"
+#include "passes/merging.h"
 #include "passes/passes.h"
 
 namespace pumice::passes {
 namespace {
 
 using ir::Expr;
-
-/// Few enough that their addresses fit in the push constants of a desktop GPU.
-constexpr int64_t max_tensors = 24;
-/// Arguments beside the tensors: sizes and status.
-constexpr int64_t other_arguments = 2;
 
 class KernelAssembler {
  public:
@@ -80,12 +76,14 @@ class KernelAssembler {
 
 }  // namespace
 
-void fuse(ir::Graph& graph, const Target& target, bool across_operators) {
-  const int64_t tensors =
-      std::clamp<int64_t>(target.limits.buffers - other_arguments, 2, max_tensors);
-  std::vector<Placement> placements =
-      form_groups(graph, {static_cast<size_t>(tensors), across_operators});
-  store_costly_maps(graph, placements);
+void fuse(ir::Graph& graph, const Target& target, Fusion fusion) {
+  std::vector<Placement> placements = form_groups(graph, {max_tensors(target), fusion});
+  store_costly_maps(graph, fusion, placements);
+  for (size_t node = 0; node < placements.size(); ++node) {
+    const std::string_view reason = placements[node].why_stored;
+    graph.values[graph.nodes[node].stores[0].value].kept_because =
+        reason.empty() ? "a later kernel needs it, after others have run" : reason;
+  }
 
   std::map<int, std::vector<int>> groups;
   for (int node = 0; node < std::ssize(placements); ++node) {

@@ -7,6 +7,7 @@
 #include "ir/walk.h"
 #include "kernels/attention.h"
 #include "passes/located.h"
+#include "passes/merging.h"
 #include "passes/passes.h"
 
 namespace pumice::passes {
@@ -81,9 +82,9 @@ class AttentionFinder {
           ir::sum_of_products(widen(without_casts(inlined(softmax->stores[0].element))),
                               mix.rhs())};
       for (ir::Store& store : node.stores) store.element = rebased(store.element, 3);
-      for (const int source : concatenated(product->sources, softmax->sources))
-        add_unique(node.sources, source);
-      std::ranges::sort(node.sources);
+      node.half_operands = mix.half_operands && product->half_operands;
+      add_sources(node, *product);
+      add_sources(node, *softmax);
       return node;
     }
     return std::nullopt;
@@ -91,7 +92,8 @@ class AttentionFinder {
 
  private:
   static bool is_plain_product(const Node& node) {
-    return node.kind == Node::Kind::contract && node.half_operands && node.inner.size() == 1;
+    return node.kind == Node::Kind::contract && node.lhs().dtype() == DType::f32 &&
+           node.inner.size() == 1;
   }
 
   /// The node that stores what `load` reads and nothing else, if only one node reads that.
@@ -116,7 +118,8 @@ void fuse_attention(ir::Graph& graph, const Target& target) {
   const AttentionFinder finder(graph);
   for (Node& node : graph.nodes) {
     auto attention = finder.find(node);
-    if (attention && kernels::can_run_attention(*attention, target)) node = *std::move(attention);
+    if (attention && kernels::can_run_attention(*attention) && fits_bindings(*attention, target))
+      node = *std::move(attention);
   }
   graph.prune_and_sort();
 }

@@ -7,11 +7,14 @@
 
 namespace pumice::passes {
 
-/// Cuts a reduction of few, long rows in two: one over parts of rows, and one over those parts.
-void split_reductions(ir::Graph& graph, const Target& target);
+enum class Fusion : uint8_t {
+  within_operators,  ///< Only the nodes of one operator merge.
+  by_cost,
+  at_any_cost,  ///< Whatever may merge does.
+};
 
-/// Merges nodes into kernels. Unless `across_operators`, only those of one operator merge.
-void fuse(ir::Graph& graph, const Target& target, bool across_operators);
+/// Merges nodes into kernels, and notes in each value why it stays between two.
+void fuse(ir::Graph& graph, const Target& target, Fusion fusion);
 
 /// Puts the nodes in order, without the stores that nothing reads and the nodes left with none.
 void drop_unread_stores(ir::Graph& graph);
@@ -20,11 +23,26 @@ void drop_unread_stores(ir::Graph& graph);
 /// can bear it. Arithmetic and sums stay in fp32.
 void choose_precision(ir::Graph& graph, bool fp16);
 
-/// Merges the three kernels of attention into one, where the target can run that.
+/// Merges the three kernels of attention into one.
 void fuse_attention(ir::Graph& graph, const Target& target);
+
+/// Cuts attention with few queries and many keys in two: one over parts of the keys, and a merge.
+void split_keys(ir::Graph& graph, const Target& target);
+
+/// Frees a variance over long rows of fp16 from waiting for their mean.
+void expand_variances(ir::Graph& graph);
+
+/// Merges kernels of one shape that read the same tensor.
+void merge_siblings(ir::Graph& graph, const Target& target);
 
 /// Lets a contraction with weights read what a norm reads, instead of waiting for its result.
 void fold_norms(ir::Graph& graph, const Target& target);
+
+/// Has a contraction sum its own tiles, for a reduction over its results.
+void sum_in_producers(ir::Graph& graph, const Target& target);
+
+/// Cuts a reduction of few, long rows in two: one over parts of rows, and one over those parts.
+void split_reductions(ir::Graph& graph, const Target& target);
 
 /// Gives each contraction with a constant operand a node that writes that operand, once, in the
 /// order that its kernel reads. Whatever computes the operand folds into that node.
@@ -33,5 +51,11 @@ void prepack_weights(ir::Graph& graph, const Target& target);
 /// Gives each value between kernels and each weight the layout and storage of least total cost, and
 /// inserts the conversions that kernels then need. Inputs and outputs stay as they are.
 void choose_layouts(ir::Graph& graph, const Target& target, StoragePolicy policy);
+
+/// Makes small reductions stages of the kernels that read them.
+void attach_stages(ir::Graph& graph, const Target& target);
+
+/// Has kernels store the pieces of a concatenation in their places.
+void elide_concats(ir::Graph& graph);
 
 }  // namespace pumice::passes

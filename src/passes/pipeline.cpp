@@ -10,29 +10,35 @@ namespace pumice::passes {
 
 void optimize(ir::Graph& graph, const Target& target, const Settings& settings) {
   const std::vector<ir::Type> declared = ir::types_of(graph);
-  const auto verify_after = [&](const std::string& step) {
+  const auto run = [&](const std::string& name, const std::function<void()>& pass) {
+    pass();
     try {
       ir::verify(graph);
       ir::verify_formats(graph, declared);
     } catch (const Error&) {
-      rethrow_with_context("after " + step);
+      rethrow_with_context("after " + name);
     }
   };
-  verify_after("lowering");
-  split_reductions(graph, target);
-  verify_after("splitting reductions");
-  fuse(graph, target, settings.fuse);
-  verify_after("fusion");
-  choose_precision(graph, settings.fp16);
-  verify_after("choosing precision");
-  if (settings.fuse) fuse_attention(graph, target);
-  verify_after("fusing attention");
-  if (settings.fuse) fold_norms(graph, target);
-  verify_after("folding norms");
-  prepack_weights(graph, target);
-  verify_after("prepacking");
-  choose_layouts(graph, target, settings.storage);
-  verify_after("choosing layouts");
+  const bool merges = settings.fuse;
+  const bool splits = !settings.fewest_kernels;
+  const Fusion fusion = !merges  ? Fusion::within_operators
+                        : splits ? Fusion::by_cost
+                                 : Fusion::at_any_cost;
+
+  run("lowering", [] {});
+  run("fusion", [&] { fuse(graph, target, fusion); });
+  run("choosing precision", [&] { choose_precision(graph, settings.fp16); });
+  if (merges) run("fusing attention", [&] { fuse_attention(graph, target); });
+  if (splits) run("splitting keys", [&] { split_keys(graph, target); });
+  run("expanding variances", [&] { expand_variances(graph); });
+  if (merges) run("merging siblings", [&] { merge_siblings(graph, target); });
+  if (merges) run("folding norms", [&] { fold_norms(graph, target); });
+  if (merges) run("summing in producers", [&] { sum_in_producers(graph, target); });
+  if (splits) run("splitting reductions", [&] { split_reductions(graph, target); });
+  run("prepacking", [&] { prepack_weights(graph, target); });
+  run("choosing layouts", [&] { choose_layouts(graph, target, settings.storage); });
+  if (merges) run("attaching stages", [&] { attach_stages(graph, target); });
+  if (merges) run("eliding concatenations", [&] { elide_concats(graph); });
   kernels::verify_requirements(graph, target);
 }
 

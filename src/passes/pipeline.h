@@ -11,6 +11,8 @@ struct Settings {
   bool fuse = true;
   bool fp16 = false;
   StoragePolicy storage = StoragePolicy::automatic;
+  /// Fuses whatever may be fused, and splits nothing for speed.
+  bool fewest_kernels = false;
 };
 
 /// Runs every pass. Afterwards each node is one kernel, and each value has its layout and the type

@@ -24,8 +24,8 @@ ir::Layout weight_layout(const ir::Node& node, const kernels::Contraction& contr
   return ir::Layout::row_major(3).packed(2, 8);
 }
 
-/// Returns the node that packs the right operand of `node`, which then reads its result.
-ir::Node split_off_packing(ir::Graph& graph, ir::Node& node, const Target& target) {
+/// Returns the node that packs a right operand of `node`, which then reads its result.
+ir::Node split_off_packing(ir::Graph& graph, ir::Node& node, int product, const Target& target) {
   const kernels::Contraction contraction(node);
   const std::array parts = {&contraction.batch, &contraction.columns, &contraction.depth};
   const Syms shape =
@@ -44,7 +44,7 @@ ir::Node split_off_packing(ir::Graph& graph, ir::Node& node, const Target& targe
     for (const Sym& condition : point.conditions) exists = exists & Expr::nonnegative(condition);
   }
   const Expr element =
-      select(exists, ir::substitute(node.rhs(), variables, ir::index_exprs(values)), 0);
+      select(exists, ir::substitute(node.rhs(product), variables, ir::index_exprs(values)), 0);
 
   const DType stored = node.half_operands ? DType::f16 : element.dtype();
   const ir::ValueId packed = graph.add(
@@ -53,7 +53,7 @@ ir::Node split_off_packing(ir::Graph& graph, ir::Node& node, const Target& targe
   packing.stores = {{packed, indices_of(packing.axes), element}};
   const Syms position =
       map_each(parts, [](const kernels::Traversal* part) { return part->position(); });
-  node.reductions[0] = ir::sum_of_products(
+  node.reductions[product] = ir::sum_of_products(
       node.lhs(), Expr::load(packed, element.dtype(), ir::index_exprs(position)));
   return packing;
 }
@@ -69,8 +69,9 @@ void prepack_weights(ir::Graph& graph, const Target& target) {
       if (!is_weight(node.lhs(), is_fixed)) continue;
       node.reductions[0] = ir::sum_of_products(node.rhs(), node.lhs());
     }
-    if (!kernels::Contraction(node).depth.is_dynamic())
-      packings.push_back(split_off_packing(graph, node, target));
+    if (kernels::Contraction(node).depth.is_dynamic()) continue;
+    for (int product = 0; product < node.products; ++product)
+      packings.push_back(split_off_packing(graph, node, product, target));
   }
   graph.nodes = concatenated(std::move(graph.nodes), packings);
   graph.prune_and_sort();

@@ -7,15 +7,11 @@ namespace pumice::runtime {
 
 Levels schedule(const ir::Graph& graph, const std::vector<bool>& is_fixed) {
   Levels levels;
-  std::vector<size_t> ready_at(graph.values.size());
+  const std::vector<int> depths = graph.depths();
   for (int node = 0; node < std::ssize(graph.nodes); ++node) {
-    const ir::Node& n = graph.nodes[node];
-    if (is_fixed[n.stores[0].value]) continue;
-    size_t level = 0;
-    for (const ir::ValueId id : n.inputs()) level = std::max(level, ready_at[id]);
-    for (const ir::ValueId id : n.outputs()) ready_at[id] = level + 1;
-    levels.resize(std::max(levels.size(), level + 1));
-    levels[level].push_back(node);
+    if (is_fixed[graph.nodes[node].stores[0].value]) continue;
+    levels.resize(std::max<size_t>(levels.size(), depths[node] + 1));
+    levels[depths[node]].push_back(node);
   }
   return levels;
 }
@@ -25,7 +21,7 @@ std::vector<Job> share_device(const ir::Graph& graph, const Levels& levels, int6
   const auto work_of = [&](int node) {
     const ir::Node& n = graph.nodes[node];
     if (n.kind != ir::Node::Kind::contract) return 0.0;
-    return static_cast<double>(product(extents_of(n.axes)).range().hi) *
+    return n.products * static_cast<double>(product(extents_of(n.axes)).range().hi) *
            static_cast<double>(product(extents_of(n.inner)).range().hi);
   };
   std::vector<Job> jobs;

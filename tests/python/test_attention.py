@@ -1,4 +1,4 @@
-"""Attention in fp16, which devices with cooperative matrices run as one kernel."""
+"""Attention runs as one kernel: on cooperative matrices in fp16, and else in a plain form."""
 
 import numpy as np
 import pytest
@@ -6,10 +6,12 @@ import pytest
 from graphs import FLOAT_MIN, Graph
 
 
-def check_as_one_kernel(g, y):
-    session = g.check([y], precision="fp16")
-    if "fragments" in session.device.features:
-        assert session.explain()["dispatches"] == 1
+@pytest.fixture(params=["fp16", "model"])
+def check(request):
+    def check_dispatches(g, y, count=1):
+        assert g.check([y], precision=request.param).explain()["dispatches"] == count
+
+    return check_dispatches
 
 
 def heads(g, queries, keys, width, value_width=None):
@@ -25,21 +27,22 @@ def heads(g, queries, keys, width, value_width=None):
         pytest.param((9, 2, 16, 16), marks=pytest.mark.slow),
         pytest.param((33, 130, 64, 64), marks=pytest.mark.slow),
         pytest.param((5, 17, 80, 80), marks=pytest.mark.slow),
+        pytest.param((3, 9, 520, 300), marks=pytest.mark.slow),
     ],
     ids=str,
 )
-def test_ragged_lengths_and_widths(sizes):
+def test_ragged_lengths_and_widths(check, sizes):
     g = Graph()
-    check_as_one_kernel(g, g.attention(*heads(g, *sizes), 0.0, sizes[2] ** -0.5))
+    check(g, g.attention(*heads(g, *sizes), 0.0, sizes[2] ** -0.5))
 
 
-def test_dynamic_lengths_with_a_causal_mask():
+def test_dynamic_lengths_with_a_causal_mask(check):
     g = Graph()
     lengths = [(32, 64), (17, 33), (25, 49)]
     q = g.input(*(g.normal(1, 2, queries, 8) for queries, _ in lengths))
     k, v = (g.input(*(g.normal(1, 2, keys, 8) for _, keys in lengths)) for _ in range(2))
     mask = g.input(*(np.triu(np.full((m, n), -np.inf), n - m + 1) for m, n in lengths))
-    check_as_one_kernel(g, g.attention(q, k, v, mask, 0.35))
+    check(g, g.attention(q, k, v, mask, 0.35))
 
 
 def awkward_mask():
@@ -50,28 +53,37 @@ def awkward_mask():
     return mask
 
 
-def test_a_masked_row_is_nan_or_uniform_as_plain_softmax_makes_it():
+def test_a_masked_row_is_nan_or_uniform_as_plain_softmax_makes_it(check):
     g = Graph()
-    check_as_one_kernel(g, g.attention(*heads(g, 7, 70, 8), g.input(awkward_mask()), 0.35))
+    check(g, g.attention(*heads(g, 7, 70, 8), g.input(awkward_mask()), 0.35))
 
 
-def test_a_masked_row_is_zero_where_the_model_replaces_nan():
+def test_few_queries_divide_many_keys_among_workgroups(check):
+    g = Graph()
+    lengths = (1100, 2000)
+    q = g.input(g.normal(1, 1, 7, 8))
+    k, v = (g.input(*(g.normal(1, 1, keys, 8) for keys in lengths)) for _ in range(2))
+    masks = [np.repeat(awkward_mask(), 30, axis=1)[:, -keys:] for keys in lengths]
+    check(g, g.attention(q, k, v, g.input(*masks), 0.35), 2)
+
+
+def test_a_masked_row_is_zero_where_the_model_replaces_nan(check):
     g = Graph()
     q, k, v = heads(g, 7, 70, 8)
     scores = g.op("MatMul", q, g.op("Transpose", k, perm=[0, 1, 3, 2]))
     weights = g.op("Softmax", g.op("Add", g.op("Mul", scores, 0.35), g.input(awkward_mask())))
     weights = g.op("Where", g.op("IsNaN", weights), 0.0, weights)
-    check_as_one_kernel(g, g.op("MatMul", weights, v))
+    check(g, g.op("MatMul", weights, v))
 
 
 @pytest.mark.slow
-def test_scores_beyond_the_range_of_fp16():
+def test_scores_beyond_the_range_of_fp16(check):
     g = Graph()
     q, k = (g.input(g.integers(100, 200, 1, 2, 20, 8, dtype=np.float32)) for _ in range(2))
-    check_as_one_kernel(g, g.attention(q, k, g.input(g.normal(1, 2, 20, 8)), 0.0, 2.0**-12))
+    check(g, g.attention(q, k, g.input(g.normal(1, 2, 20, 8)), 0.0, 2.0**-12))
 
 
-def test_grouped_queries_with_heads_split_and_merged_by_views():
+def test_grouped_queries_with_heads_split_and_merged_by_views(check):
     g = Graph()
 
     def split(count):
@@ -82,7 +94,7 @@ def test_grouped_queries_with_heads_split_and_merged_by_views():
         return g.op("Reshape", g.op("Expand", g.op("Unsqueeze", x, [2]), [3, 1, 1]), [2, 6, 11, 8])
 
     y = g.attention(split(6), repeat(split(2)), repeat(split(2)), g.normal(6, 11, 11), 0.35)
-    check_as_one_kernel(g, g.op("Reshape", g.op("Transpose", y, perm=[0, 2, 1, 3]), [2, 11, 48]))
+    check(g, g.op("Reshape", g.op("Transpose", y, perm=[0, 2, 1, 3]), [2, 11, 48]))
 
 
 @pytest.mark.slow

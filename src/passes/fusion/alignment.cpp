@@ -4,16 +4,12 @@
 
 #include "base/lists.h"
 #include "ir/walk.h"
+#include "passes/long_rows.h"
 
 namespace pumice::passes {
 namespace {
 
 using Coordinates = std::vector<std::optional<Sym>>;
-
-/// A team of threads that has reduced a row longer than this should not also walk it alone, unless
-/// there are enough rows to keep a device busy.
-constexpr int64_t max_shared_row = 32768;
-constexpr int64_t many_rows = 128;
 
 Syms index_of(const MemberLoad& load) {
   return sublist(load.source->coordinates, 0, load.shape.size());
@@ -66,7 +62,7 @@ bool loads_agree(const ir::Axes& axes, const Syms& coordinates, std::span<const 
 }  // namespace
 
 std::optional<Placement> align(const ir::Node& node, const ir::Node& anchor,
-                               std::span<const MemberLoad> loads) {
+                               std::span<const MemberLoad> loads, Fusion fusion) {
   using enum ir::Node::Kind;
   const auto is_symbolic = [](const MemberLoad& load) {
     return ir::index_syms(load.load.args()).has_value();
@@ -89,7 +85,8 @@ std::optional<Placement> align(const ir::Node& node, const ir::Node& anchor,
   const Sym length = product(extents_of(anchor.inner));
   Coordinates coordinates = follow_loads(axes, loads);
   if (contains(coordinates, std::nullopt)) {
-    const bool is_worth_it = length.range().hi <= max_shared_row || rows.range().hi >= many_rows;
+    // A team of threads that has reduced a long row should not also walk it alone.
+    const bool is_worth_it = fusion == Fusion::at_any_cost || !has_long_rows(anchor);
     if (anchor.kind != reduce || placement.is_inner || !is_worth_it ||
         !spread_over_row(axes, anchor.inner, coordinates)) {
       return std::nullopt;

@@ -19,6 +19,6 @@ struct MemberLoad {
 /// The placement of `node` in the kernel of `anchor`, if it has one. `loads` are all of its loads
 /// from that kernel. The result's `anchor` is left for the caller to set.
 std::optional<Placement> align(const ir::Node& node, const ir::Node& anchor,
-                               std::span<const MemberLoad> loads);
+                               std::span<const MemberLoad> loads, Fusion fusion);
 
 }  // namespace pumice::passes

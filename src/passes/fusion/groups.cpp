@@ -5,6 +5,7 @@
 #include "base/lists.h"
 #include "ir/walk.h"
 #include "passes/fusion/alignment.h"
+#include "passes/fusion/concatenation.h"
 
 namespace pumice::passes {
 namespace {
@@ -13,7 +14,10 @@ using Kind = Placement::Kind;
 using Tensors = std::vector<ir::ValueId>;
 
 /// Nodes in one expression. It bounds the recursion of every walk, and the size of a kernel.
-constexpr int max_depth = 64;
+constexpr int max_depth = 256;
+
+constexpr std::string_view is_too_big = "one kernel cannot take more tensors or operators";
+constexpr std::string_view is_turned_off = "fusion is turned off";
 
 /// What a node would bring into a kernel that inlined it.
 struct Reach {
@@ -34,11 +38,7 @@ class Grouper {
         placements_(graph.nodes.size()),
         reach_(graph.nodes.size()),
         order_(graph.nodes.size()),
-        readers_(graph.values.size()) {
-    for (int node = 0; node < std::ssize(graph.nodes); ++node) {
-      for (const ir::ValueId id : graph.nodes[node].inputs()) readers_[id].push_back(node);
-    }
-  }
+        readers_(graph.readers()) {}
 
   std::vector<Placement> run() {
     for (int node = 0; node < std::ssize(graph_.nodes); ++node) place(node);
@@ -54,12 +54,12 @@ class Grouper {
   bool floats(int node) const { return node >= 0 && placements_[node].kind == Kind::floating; }
 
   bool may_merge(int a, int b) const {
-    return limits_.across_operators || is_output(b) ||
+    return limits_.fusion != Fusion::within_operators || is_output(b) ||
            graph_.nodes[a].sources == graph_.nodes[b].sources;
   }
 
-  void give_own_kernel(int node) {
-    placements_[node] = {Kind::own, node, indices_of(graph_.nodes[node].axes)};
+  void give_own_kernel(int node, std::string_view reason) {
+    placements_[node] = {Kind::own, node, indices_of(graph_.nodes[node].axes), false, reason};
   }
 
   Reach reach_of(int node) const {
@@ -83,16 +83,24 @@ class Grouper {
   void place(int node) {
     const ir::Node& n = graph_.nodes[node];
     Reach reach = reach_of(node);
-    const bool is_too_big = reach.tensors.size() >= limits_.tensors || reach.depth >= max_depth;
+    const bool is_full = reach.tensors.size() >= limits_.tensors || reach.depth >= max_depth;
     for (const ir::ValueId id : n.inputs()) {
       const int source = producers_[id];
-      if (floats(source) && (is_too_big || !may_merge(source, node))) give_own_kernel(source);
+      if (floats(source) && (is_full || !may_merge(source, node)))
+        give_own_kernel(source, is_full ? is_too_big : is_turned_off);
     }
     reach_[node] = reach = reach_of(node);
 
-    if (reach.last_group >= 0 && join(node, reach.last_group)) return;
+    if (reach.last_group >= 0) {
+      const std::string_view refusal = join(node, reach.last_group);
+      if (refusal.empty()) return;
+      for (const ir::ValueId id : n.inputs()) {
+        if (producers_[id] >= 0 && placements_[producers_[id]].anchor == reach.last_group)
+          placements_[producers_[id]].why_stored = refusal;
+      }
+    }
     if (n.kind == ir::Node::Kind::map) {
-      if (is_output(node)) give_own_kernel(node);
+      if (is_output(node)) give_own_kernel(node, "it is an output of the model");
       return;
     }
     placements_[node] = {Kind::member, node, indices_of(concatenated(n.axes, n.inner))};
@@ -102,13 +110,17 @@ class Grouper {
     reach_[node].tensors.push_back(result_of(node));
   }
 
-  bool join(int node, int group) {
-    if (!may_merge(group, node)) return false;
+  /// Gives the reason why it cannot, or nothing.
+  std::string_view join(int node, int group) {
+    if (!may_merge(group, node)) return is_turned_off;
+    if (graph_.nodes[node].kind == ir::Node::Kind::contract)
+      return "a matrix product or a convolution needs each element in many workgroups";
     std::vector<MemberLoad> loads;
     for (const ir::Expr& load : ir::loads_in(graph_.nodes[node].expressions())) {
       const int source = producers_[load.value()];
       if (source < 0 || reach_[source].last_group != group) continue;
-      if (placements_[source].anchor != group) return false;
+      if (placements_[source].anchor != group)
+        return "its reader also needs it through another kernel or view";
       loads.push_back({load, graph_.values[load.value()].type.shape, &placements_[source]});
     }
 
@@ -120,14 +132,19 @@ class Grouper {
     // A result with several readers may have to be stored as well.
     if (readers_[result_of(node)].size() > 1 || is_output(node))
       grown.tensors.push_back(result_of(node));
-    if (grown.tensors.size() > limits_.tensors || ++grown.depth > max_depth) return false;
+    if (grown.tensors.size() > limits_.tensors || ++grown.depth > max_depth) return is_too_big;
 
-    auto placement = align(graph_.nodes[node], graph_.nodes[group], loads);
-    if (!placement) return false;
+    auto placement = align(graph_.nodes[node], graph_.nodes[group], loads, limits_.fusion);
+    if (!placement) {
+      return graph_.nodes[node].kind == ir::Node::Kind::reduce
+                 ? "a reduction needs elements that other workgroups compute"
+                 : "its reader shifts, repeats or leaves out elements, and so needs other threads' "
+                   "results";
+    }
     placement->anchor = group;
     placements_[node] = *std::move(placement);
     reach_[group] = std::move(grown);
-    return true;
+    return {};
   }
 
   /// Such as the square that a norm sums: one operation on what has to be stored anyway.
@@ -152,9 +169,12 @@ class Grouper {
     if (placement.kind != Kind::member || is_output(node)) return;
     if (!is_view(graph_.nodes[node]) && !is_cheap_to_redo(node)) return;
     const auto can_inline = [&](int reader) {
-      return placements_[reader].anchor != placement.anchor && may_merge(node, reader);
+      return placements_[reader].anchor != placement.anchor && may_merge(node, reader) &&
+             pieces_of(graph_, graph_.nodes[reader]).empty();
     };
-    if (std::ranges::all_of(readers_[result_of(node)], can_inline)) placements_[node] = {};
+    if (!std::ranges::all_of(readers_[result_of(node)], can_inline)) return;
+    placements_[producers_[graph_.nodes[node].inputs()[0]]].why_stored = placement.why_stored;
+    placements_[node] = {};
   }
 
   const ir::Graph& graph_;

@@ -2,9 +2,11 @@
 // it that can run on its results while they are still in registers.
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "ir/graph.h"
+#include "passes/passes.h"
 
 namespace pumice::passes {
 
@@ -23,12 +25,14 @@ struct Placement {
   Syms coordinates;
   /// A member's result has an element for each point of the anchor's inner axes too.
   bool is_inner = false;
+  /// Why a reader of its result could not join its kernel, if one tried.
+  std::string_view why_stored = {};
 };
 
 struct FusionLimits {
   /// Tensors that one kernel may touch.
   size_t tensors;
-  bool across_operators;
+  Fusion fusion;
 };
 
 /// One placement per node. Maps that join no group float, except where a limit forbids it.

@@ -5,6 +5,7 @@
 
 #include "base/lists.h"
 #include "ir/walk.h"
+#include "passes/fusion/concatenation.h"
 
 namespace pumice::passes {
 namespace {
@@ -38,8 +39,9 @@ double count_of(const Syms& extents) {
 
 class Inliner {
  public:
-  Inliner(const ir::Graph& graph, std::vector<Placement>& placements)
+  Inliner(const ir::Graph& graph, Fusion fusion, std::vector<Placement>& placements)
       : graph_(graph),
+        fusion_(fusion),
         placements_(placements),
         producers_(graph.producers()),
         is_fixed_(graph.fixed_values()),
@@ -52,9 +54,8 @@ class Inliner {
     // Readers first: by the time a map is decided, all its sites are known.
     for (int node = static_cast<int>(graph_.nodes.size()); node-- > 0;) {
       const ir::Node& n = graph_.nodes[node];
-      Placement& placement = placements_[node];
-      if (floats(node) && should_store(node))
-        placement = {Placement::Kind::own, node, indices_of(n.axes)};
+      const Placement& placement = placements_[node];
+      if (floats(node)) decide(node);
       if (!floats(node)) {
         const double points = count_of(extents_of(concatenated(n.axes, n.inner)));
         sites_[node] = {{{},
@@ -82,6 +83,31 @@ class Inliner {
     return std::min(cost, 512.0);  // a diamond is counted twice, and a chain of them without end
   }
 
+  void store(int node, std::string_view reason) {
+    placements_[node] = {Placement::Kind::own, node, indices_of(graph_.nodes[node].axes), false,
+                         reason};
+  }
+
+  void decide(int node) {
+    const bool is_costly = should_store(node);
+    if (is_costly) store(node, "computing it wherever it is read would cost more than storing it");
+    if (fusion_ != Fusion::by_cost) return;
+    // A concatenation is free if kernels can store its pieces in place: see elide_concats. It is
+    // worth a kernel for one of them only if it would have needed one itself.
+    const std::vector<Piece> pieces = pieces_of(graph_, graph_.nodes[node]);
+    std::vector<int> floating;
+    for (const Piece& piece : pieces) {
+      const int source = producers_[piece.value];
+      if (source < 0 || is_fixed(source) ||
+          graph_.values[piece.value].role == ir::Value::Role::output)
+        return;
+      if (floats(source)) floating.push_back(source);
+    }
+    if (pieces.empty() || floating.size() > (is_costly ? 1 : 0)) return;
+    for (const int stored : concatenated(floating, {node}))
+      store(stored, "several kernels each store a part of it");
+  }
+
   bool should_store(int node) const {
     const ir::Node& n = graph_.nodes[node];
     if (is_view(n) || costs_[node] <= access_cost) return false;
@@ -97,7 +123,7 @@ class Inliner {
         dispatch_cost + elements * (costs_[node] + access_cost) + evaluations * access_cost;
     const double copied = (static_cast<double>(sites_[node].size()) - 1) * costs_[node];
     return sites_[node].size() > max_copies || copied > max_copied_cost ||
-           stored < evaluations * costs_[node];
+           (fusion_ != Fusion::at_any_cost && stored < evaluations * costs_[node]);
   }
 
   void pass_on(const ir::Node& node, const Site& site) {
@@ -113,6 +139,7 @@ class Inliner {
   }
 
   const ir::Graph& graph_;
+  Fusion fusion_;
   std::vector<Placement>& placements_;
   std::vector<int> producers_;
   std::vector<bool> is_fixed_;
@@ -122,8 +149,8 @@ class Inliner {
 
 }  // namespace
 
-void store_costly_maps(const ir::Graph& graph, std::vector<Placement>& placements) {
-  Inliner(graph, placements).run();
+void store_costly_maps(const ir::Graph& graph, Fusion fusion, std::vector<Placement>& placements) {
+  Inliner(graph, fusion, placements).run();
 }
 
 }  // namespace pumice::passes

@@ -9,6 +9,6 @@
 namespace pumice::passes {
 
 /// Gives a kernel of their own to the floating maps that are not worth inlining.
-void store_costly_maps(const ir::Graph& graph, std::vector<Placement>& placements);
+void store_costly_maps(const ir::Graph& graph, Fusion fusion, std::vector<Placement>& placements);
 
 }  // namespace pumice::passes

@@ -1,0 +1,45 @@
+#include "kernels/stages.h"
+
+#include <algorithm>
+
+#include "base/lists.h"
+#include "kernels/rows.h"
+
+namespace pumice::kernels {
+namespace {
+
+/// Teams stay within a subgroup, so that no barrier is needed until the stage ends.
+RowPlan plan_stage(const Task& task, const ir::Node& stage, int64_t threads) {
+  const auto run = contiguous_run(task.graph, {stage.reductions[0].body}, stage.inner);
+  RowPlan plan = {.rows = Traversal(stage.axes),
+                  .along = traverse(stage.inner, run, false),
+                  .threads = threads,
+                  .lanes = task.target.subgroup_size,
+                  .max_unrolled = task.target.is_software ? 1 : 144};
+  if (run) plan.width = power_of_two_dividing(plan.along.run_length(), 4);
+  while (2 * plan.team <= plan.lanes && 2 * plan.team * plan.rows.size() <= threads &&
+         plan.steps() > 1) {
+    plan.team *= 2;
+  }
+  return plan;
+}
+
+}  // namespace
+
+kir::Launch launch_with_stages(const Target& target, int64_t groups) {
+  // Half of the shared memory holds four results of each thread, should its teams exchange them.
+  const int64_t most = std::min(target.limits.threads, target.limits.shared_bytes / 32);
+  return {groups, power_of_two_dividing(target.is_software ? 64 : 1024, most),
+          target.subgroup_size};
+}
+
+void run_stages(Writer& k, const Task& task) {
+  for (const ir::Node& stage : task.node.stages) {
+    const RowPlan plan = plan_stage(task, stage, k.thread().range().hi + 1);
+    k.loop(ceil_div(plan.rows.size(), plan.rows_per_group()),
+           [&](const Sym& round) { reduce_rows(k, stage, plan, round * plan.rows_per_group()); });
+    k.barrier();
+  }
+}
+
+}  // namespace pumice::kernels

@@ -1,0 +1,132 @@
+// A small reduction is not worth a dispatch and a barrier: each workgroup of its readers repeats it
+// instead, into shared memory. That merges partial sums, and runs a squeeze-and-excite as one
+// kernel.
+#include <algorithm>
+
+#include <utility>
+
+#include "base/lists.h"
+#include "ir/walk.h"
+
+#include "passes/merging.h"
+#include "passes/passes.h"
+
+namespace pumice::passes {
+namespace {
+
+using ir::Expr;
+using ir::Node;
+
+// On an H100 one workgroup gets through this many terms in about the 2.3 us of a dispatch.
+constexpr int64_t max_stage_terms = 1 << 16;
+/// A reader's threads would be too few for more than this.
+constexpr int64_t max_reader_terms = 1 << 18;
+constexpr size_t max_stages = 3;
+constexpr size_t max_readers = 4;
+
+int64_t terms_of(const Node& node) {
+  return product(extents_of(concatenated(node.axes, node.inner))).range().hi;
+}
+
+/// Whether teams of threads along its rows serve a node about as well as any kernel does.
+bool runs_by_rows(const Node& node) {
+  const auto is_narrow = [](const ir::Reduction& r) { return size_of(r.body.dtype()) <= 4; };
+  if (node.kind == Node::Kind::reduce) return std::ranges::all_of(node.reductions, is_narrow);
+  if (node.kind != Node::Kind::contract || node.block.rows > 0 || !is_narrow(node.reductions[0]))
+    return false;
+  // A matrix times one vector.
+  ir::Axes axes = node.axes;
+  std::erase_if(axes, [&](const ir::Axis& axis) {
+    return !ir::uses_any({&node.lhs(), 1}, {axis});
+  });
+  return axes.empty();
+}
+
+class StageAttacher {
+ public:
+  StageAttacher(ir::Graph& graph, const Target& target)
+      : graph_(graph),
+        target_(target),
+        readers_(graph.readers()),
+        is_fixed_(graph.fixed_values()) {}
+
+  /// If it succeeds, nothing reads the node any more.
+  bool try_to_attach(const Node& node) {
+    if (!can_be_stage(node)) return false;
+    std::vector<int> readers;
+    for (const ir::ValueId id : node.outputs()) {
+      for (const int reader : readers_[id]) add_unique(readers, reader);
+    }
+    const auto hosts =
+        map_each(readers, [&](int reader) { return with_stage(graph_.nodes[reader], node); });
+    if (hosts.size() > max_readers ||
+        !std::ranges::all_of(hosts, [&](const Node& h) { return can_host(h); }))
+      return false;
+    for (size_t i = 0; i < readers.size(); ++i) graph_.nodes[readers[i]] = hosts[i];
+    for (const ir::ValueId id : node.outputs()) {
+      ir::Value& value = graph_.values[id];
+      value.role = ir::Value::Role::local;
+      value.type = ir::Type::dense(DType::f32, value.type.shape);
+    }
+    return true;
+  }
+
+ private:
+  bool can_be_stage(const Node& node) const {
+    const auto can_be_local = [&](const ir::Store& store) {
+      const ir::Value& value = graph_.values[store.value];
+      return value.role == ir::Value::Role::intermediate && !is_fixed_[store.value] &&
+             widened(store.element.dtype()) == DType::f32 && !node.is_inner(store);
+    };
+    return runs_by_rows(node) && terms_of(node) <= max_stage_terms && !node.checks_indices() &&
+           std::ranges::all_of(node.stores, can_be_local);
+  }
+
+  bool can_host(const Node& host) const {
+    int64_t floats = 0;
+    for (const Node& stage : host.stages) {
+      for (const ir::ValueId id : stage.outputs())
+        floats += product(graph_.values[id].type.shape).range().hi + 4;
+    }
+    return (host.kind == Node::Kind::map ||
+            (runs_by_rows(host) && terms_of(host) <= max_reader_terms)) &&
+           host.stages.size() <= max_stages && 4 * floats <= target_.limits.shared_bytes / 4 &&
+           fits_bindings(host, target_);
+  }
+
+  /// Shared memory holds fp32, whatever type the stage's results have.
+  static Node with_stage(Node host, Node stage) {
+    const std::vector<ir::ValueId> results = stage.outputs();
+    const ir::Rewriter widen_loads([&](const Expr& e) {
+      if (e.kind() != Expr::Kind::load || !contains(results, e.value())) return e;
+      return Expr::load(e.value(), DType::f32, e.args()).cast(e.dtype());
+    });
+    host.rewrite(std::cref(widen_loads));
+
+    for (ir::Store& store : stage.stores) store.element = widen(store.element);
+    add_sources(host, stage);
+    for (Node& earlier : std::exchange(stage.stages, {})) {
+      const auto is_same = [&](const Node& other) { return other.outputs() == earlier.outputs(); };
+      if (std::ranges::none_of(host.stages, is_same)) host.stages.push_back(std::move(earlier));
+    }
+    host.stages.push_back(std::move(stage));
+    return host;
+  }
+
+  ir::Graph& graph_;
+  const Target& target_;
+  std::vector<std::vector<int>> readers_;
+  std::vector<bool> is_fixed_;
+};
+
+}  // namespace
+
+void attach_stages(ir::Graph& graph, const Target& target) {
+  StageAttacher attacher(graph, target);
+  for (Node& node : graph.nodes) {
+    if (attacher.try_to_attach(node)) node.stores.clear();
+  }
+  std::erase_if(graph.nodes, [](const Node& node) { return node.stores.empty(); });
+}
+
+}  // namespace pumice::passes

@@ -1,0 +1,162 @@
+"""Kernels that do the work of several: their results, and how few dispatches they take."""
+
+import numpy as np
+import pytest
+
+from graphs import Graph
+
+slow = pytest.mark.slow
+
+
+def assert_dispatches(session, count, needs=None):
+    if needs is None or needs in session.device.features:
+        assert session.explain()["dispatches"] == count
+
+
+def dense(g, x, inputs, outputs):
+    return g.op("Add", g.op("MatMul", x, g.weight(inputs, outputs)), g.normal(outputs))
+
+
+def conv(g, x, inputs, outputs, size=1, group=1, **attributes):
+    weights = g.normal(outputs, inputs // group, size, size, scale=(group / inputs) ** 0.5 / size)
+    pads = [size // 2] * 4
+    return g.op("Conv", x, weights, g.normal(outputs), pads=pads, group=group, **attributes)
+
+
+def test_a_long_chain_of_maps_and_views_is_one_dispatch():
+    g = Graph()
+    x = g.input(g.normal(3, 4, 5))
+    for _ in range(20):
+        x = g.op("Transpose", g.op("Sin", g.op("Add", x, g.normal(5))), perm=[1, 0, 2])
+        x = g.op("Reshape", g.op("Mul", x, 0.9), [3, 4, 5])
+    assert_dispatches(g.check([x]), 1)
+
+
+def test_a_diamond_with_several_outputs_is_one_dispatch():
+    g = Graph()
+    x = g.op("Tanh", g.input(g.normal(3, 7), g.normal(4, 7)))
+    left, right = g.op("Exp", x), g.op("Neg", x)
+    assert_dispatches(g.check([left, g.op("Mul", left, right), right]), 1)
+
+
+def test_a_norm_spelled_out_is_one_dispatch():
+    g = Graph()
+    x = g.input(g.normal(5, 37, mean=3.0))
+    centred = g.op("Sub", x, g.op("ReduceMean", x, axes=[-1]))
+    spread = g.op("ReduceMax", g.op("Abs", centred), axes=[-1])
+    assert_dispatches(g.check([g.op("Div", centred, spread)]), 1)
+
+
+def test_reductions_of_the_same_rows_share_a_kernel():
+    g = Graph()
+    x = g.input(g.normal(3, 50))
+    assert_dispatches(g.check([g.op(kind, x, axes=[1]) for kind in ("ReduceMax", "ReduceMean")]), 1)
+
+
+def test_products_of_one_input_merge():
+    g = Graph()
+    x = g.input(*(g.normal(rows, 24) for rows in (17, 30)))
+    q, k, v = (dense(g, x, 24, 20) for _ in range(3))
+    session = g.check([g.op("Transpose", q), g.op("Relu", k), v], precision="fp16")
+    assert_dispatches(session, 1, "fragments")
+
+
+def test_a_gate_merges_with_what_it_gates():
+    g = Graph()
+    x = g.input(g.normal(5, 16))
+    y = g.op("Mul", g.op("Sigmoid", dense(g, x, 16, 40)), dense(g, x, 16, 40))
+    assert_dispatches(g.check([y], precision="fp16"), 1, "fragments")
+
+
+def test_a_product_that_reads_its_sibling_elsewhere_stays_apart():
+    g = Graph()
+    x = g.input(g.normal(16, 16))
+    y = g.op("Add", g.op("Transpose", dense(g, x, 16, 16)), dense(g, x, 16, 16))
+    g.check([y], precision="fp16")
+
+
+def test_a_residual_recomputes_the_norm_that_was_folded():
+    g = Graph()
+    x = dense(g, g.input(*(g.normal(2, rows, 16) for rows in (5, 8))), 16, 24)
+    y = g.op("LayerNormalization", x, g.uniform(0.5, 1.5, 24), g.weight(24))
+    out = g.op("Add", dense(g, g.op("Relu", dense(g, y, 24, 32)), 32, 24), y)
+    assert_dispatches(g.check([out], precision="fp16"), 3, "fragments")
+
+
+def test_a_norm_stays_where_the_product_sees_only_some_of_its_rows():
+    g = Graph()
+    x = dense(g, g.input(g.normal(6, 16)), 16, 24)
+    y = g.op("LayerNormalization", x, g.uniform(0.5, 1.5, 24), g.weight(24))
+    first = dense(g, dense(g, g.op("Slice", y, [0], [1], [0]), 24, 16), 16, 24)
+    g.check([g.op("Add", y, first)], precision="fp16")
+
+
+def group_norm(g, x, shape, groups):
+    rows = g.op("Reshape", x, [0, groups, -1])
+    ones = np.ones(groups, np.float32)
+    return g.op("Reshape", g.op("InstanceNormalization", rows, ones, 0 * ones), shape)
+
+
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        [(1, 8, 47, 45)],
+        pytest.param([(2, 8, 48, 48)], marks=slow),
+        pytest.param([(1, 8, 40, 36), (1, 8, 64, 50)], marks=slow),
+    ],
+    ids=str,
+)
+def test_a_group_norm_takes_its_sums_from_the_convolution(shapes):
+    g = Graph()
+    x = conv(g, g.input(*(g.normal(*shape) for shape in shapes)), 8, 16)
+    y = g.op("Relu", group_norm(g, x, g.op("Shape", x), 2))
+    assert_dispatches(g.check([y], precision="fp16"), 2, "fragments")
+
+
+def test_a_long_norm_in_fp32_keeps_its_digits():
+    g = Graph()
+    x = g.input(g.normal(1, 2, 100, 170, mean=300.0))
+    g.check([group_norm(g, x, [1, 2, 100, 170], 2)], tolerance=(0, 2e-3))
+
+
+@pytest.mark.parametrize("precision", ["model", pytest.param("fp16", marks=slow)])
+@pytest.mark.parametrize("batch", [1, pytest.param(3, marks=slow)])
+def test_squeeze_and_excite_is_one_kernel(precision, batch):
+    g = Graph()
+    x = g.op("Relu", conv(g, g.input(g.normal(batch, 44, 14, 14)), 44, 44, 3, group=44))
+    squeezed = g.op("Relu", conv(g, g.op("GlobalAveragePool", x), 44, 10))
+    gate = g.op("Sigmoid", conv(g, squeezed, 10, 44))
+    session = g.check([conv(g, g.op("Mul", x, gate), 44, 8)], precision=precision)
+    if batch == 1:
+        assert_dispatches(session, 3)
+
+
+@pytest.mark.parametrize(
+    ("channels", "size", "attributes"),
+    [
+        (7, 3, {"strides": [2, 1]}),
+        (40, 5, {"dilations": [1, 2]}),
+        pytest.param(96, 7, {}, marks=slow),
+    ],
+)
+def test_depthwise_convolutions_have_a_kernel_of_their_own(channels, size, attributes):
+    g = Graph()
+    x = g.input(g.normal(2, channels, 9, 14), g.normal(2, channels, 12, 11))
+    session = g.check([conv(g, x, channels, channels, size, group=channels, **attributes)])
+    assert [kernel["variant"] for kernel in session.explain()["kernels"]] == ["depthwise"]
+
+
+def test_producers_store_into_their_part_of_a_concatenation():
+    g = Graph()
+    x = g.input(g.normal(2, 4, 5, 6), g.normal(2, 4, 7, 5))
+    first = conv(g, x, 4, 3)
+    inner = g.op("Concat", first, conv(g, x, 4, 5, 3), axis=1)
+    pooled = g.op("MaxPool", first, kernel_shape=[3, 3], pads=[1] * 4)
+    session = g.check([conv(g, inner, 8, 2, 3), g.op("Concat", pooled, conv(g, x, 4, 2), axis=1)])
+    assert_dispatches(session, 5)
+
+
+def test_a_piece_that_is_computed_from_another():
+    g = Graph()
+    first = dense(g, g.input(g.normal(5, 8)), 8, 7)
+    g.check([g.op("Concat", first, dense(g, first, 7, 3), first, axis=1)], precision="fp16")
