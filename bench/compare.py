@@ -1,7 +1,7 @@
-"""Check and time pumice on models of the zoo, beside PyTorch on the same GPU.
+"""Check and time pumice on models of the zoo, beside each installed peer on the same GPU.
 
-Models are exported once, in parallel. Everything after that runs alone, each step in a process of
-its own. Prints a Markdown table, and exits with status 1 if a model is wrong or a step fails.
+Models are exported once. Exports and compilers run in parallel, and whatever is timed runs alone.
+Prints Markdown tables, and exits with status 1 if pumice is wrong or fails on a model.
 """
 
 import argparse
@@ -9,23 +9,34 @@ import hashlib
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import torch
-
-from baseline import MODES
-from table import Row, markdown
+import results
+import workers
+from peers import PEERS
+from results import HOST_TO_HOST, OUR_COLUMN, RESIDENT, TITLES, TOLERANCES, Case, Result, Row
+from table import markdown
 from zoo import MODELS
 
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parent / "build"
+CORES = os.cpu_count() or 1
+START = time.monotonic()
+
 DEFAULT_MODELS = ("resnet50", "bert_base", "minilm")
+ALL_CASES = [
+    *map(Case, MODELS),
+    *(Case(name, batch=32) for name in ("resnet50", "vit_b16", "bert_base")),
+    *(Case(name, precision="fp32") for name in ("resnet50", "bert_base")),
+]
 
 
 class StepError(Exception):
@@ -33,7 +44,7 @@ class StepError(Exception):
 
 
 def tell(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print(f"{time.monotonic() - START:4.0f} s  {message}", file=sys.stderr, flush=True)
 
 
 def output_of(command: Sequence[str | Path], fine: Sequence[int] = (0,), **env: str) -> str:
@@ -41,104 +52,141 @@ def output_of(command: Sequence[str | Path], fine: Sequence[int] = (0,), **env: 
         command, capture_output=True, text=True, errors="replace", env=os.environ | env, check=False
     )
     if result.returncode not in fine:
-        tell(result.stderr)
-        raise StepError(f"exit status {result.returncode}; its messages are on standard error")
+        last_line = result.stderr.strip().rpartition("\n")[2]
+        raise StepError(f"exit status {result.returncode}: {last_line}")
     return result.stdout
-
-
-def attempt(row: Row, what: str, step: Callable[[], object]) -> None:
-    tell(f"{row.model}: {what}")
-    try:
-        step()
-    except StepError as error:
-        row.problems.append(f"{what} failed: {error}")
 
 
 def default_cache() -> Path:
     """A folder that changes whenever the exports would."""
-    digest = hashlib.sha256(torch.__version__.encode())
+    digest = hashlib.sha256(version("torch").encode())
     for source in (HERE / "export.py", *sorted(HERE.glob("zoo/*.py"))):
         digest.update(source.read_bytes())
     return BUILD / "zoo" / digest.hexdigest()[:12]
 
 
-def export_missing(rows: Sequence[Row], cache: Path) -> None:
-    missing = [row for row in rows if not (cache / row.model / "model.onnx").exists()]
-    cores = os.cpu_count() or 1
-    workers = max(1, min(len(missing), cores))
-
-    def export(row: Row) -> None:
-        command = [sys.executable, str(HERE / "export.py"), row.model, str(cache / row.model)]
-        attempt(row, "export", lambda: output_of(command, OMP_NUM_THREADS=str(cores // workers)))
-
-    with ThreadPoolExecutor(workers) as pool:
-        list(pool.map(export, missing))
+def is_exported(case: Case, cache: Path) -> bool:
+    return (cache / case.export / "model.onnx").exists()
 
 
-def measure(row: Row, args: argparse.Namespace, mode: str | None) -> None:
+def export_missing(cases: Sequence[Case], cache: Path, jobs: int) -> None:
+    missing = {case.export: case for case in cases if not is_exported(case, cache)}
+    threads = str(max(CORES // max(len(missing), 1), 1))
+
+    def export(case: Case) -> None:
+        tell(f"exporting {case.export}")
+        arguments = [case.model, str(cache / case.export), f"--batch={case.batch}"]
+        try:
+            output_of([sys.executable, HERE / "export.py", *arguments], OMP_NUM_THREADS=threads)
+        except StepError as error:
+            tell(f"cannot export {case.export}: {error}")
+
+    with ThreadPoolExecutor(jobs) as pool:
+        list(pool.map(export, missing.values()))
+
+
+def measure_pumice(row: Row, args: argparse.Namespace) -> list[Result]:
     def pumice(command: str, fine: Sequence[int] = (0,), **env: str) -> Any:
-        options = ["--precision", "fp16", "--json"]
-        line = [args.pumice, command, args.cache / row.model, *options]
-        return json.loads(output_of(line, fine, **env))
+        precision = "fp16" if row.case.precision == "fp16" else "model"
+        line = [args.pumice, command, args.cache / row.case.export, "--precision", precision]
+        return json.loads(output_of([*line, "--json"], fine, **env))
 
-    def check() -> None:
+    columns = {RESIDENT: "resident_ms", HOST_TO_HOST: "median_ms"}
+    try:
         (outcome,) = pumice("check", fine=(0, 1))["models"]
-        row.error = outcome["error"]
-        if outcome["result"] != "pass":
-            raise StepError(outcome["problem"])
+        times = pumice("bench", PUMICE_VALIDATE="0")
+    except StepError as error:
+        return [Result(column, problem=str(error)) for column in columns]
+    row.dispatches = times["dispatches"]
+    about = {
+        "error": outcome["error"],
+        "device": times["device"],
+        "version": f"with driver {times['driver']}",
+    }
+    return [Result(column, ms=times[key], **about) for column, key in columns.items()]
 
-    def bench() -> None:
-        row.dispatches = pumice("explain")["dispatches"]
-        row.pumice = pumice("bench", PUMICE_VALIDATE="0")
 
-    def baseline() -> None:
-        command = [sys.executable, str(HERE / "baseline.py"), row.model, f"--mode={mode}"]
-        row.pytorch = json.loads(output_of(command).splitlines()[-1])
+def measure_all(rows: list[Row], args: argparse.Namespace) -> Iterator[tuple[Row, Result]]:
+    for row in rows:
+        yield from ((row, result) for result in measure_pumice(row, args))
+    rows = [row for row in rows if is_exported(row.case, args.cache)]
+    for peer in PEERS:
+        settings = [setting for setting, column in peer.settings.items() if column in args.peers]
+        if settings and (missing := peer.missing()):
+            tell(f"leaving out {peer.module}: {', '.join(missing)} is not installed")
+        elif settings:
+            for first in range(0, len(rows), args.jobs):
+                team = rows[first : first + args.jobs]
+                yield from workers.measure(peer, settings, team, args.cache, args.time_limit)
 
-    attempt(row, "pumice check", check)
-    attempt(row, "pumice bench", bench)
-    if mode:
-        attempt(row, "PyTorch", baseline)
+
+def describe(row: Row, result: Result) -> str:
+    outcome = result.problem or f"{result.ms:.3f} ms, error {result.error or float('nan'):.1e}"
+    return f"{row.case}: {TITLES[result.column]} ({result.setting or result.column}): {outcome}"
+
+
+def report(rows: list[Row], folder: Path) -> None:
+    import chart  # slow to import
+
+    text = markdown(rows)
+    print(text, flush=True)
+    (folder / "table.md").write_text(text + "\n")
+    (folder / "chart.svg").unlink(missing_ok=True)
+    has_chart = chart.draw(rows, folder / "chart.svg")
+    tell(f"wrote results.json, table.md{' and chart.svg' if has_chart else ''} in {folder}")
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, epilog=f"Models: {', '.join(MODELS)}.")
-    parser.add_argument("names", nargs="*", help=f"default: {' '.join(DEFAULT_MODELS)}")
-    parser.add_argument("--all", action="store_true", help="every model of the zoo")
-    parser.add_argument("--mode", choices=MODES, default="graph", help="how PyTorch runs")
-    parser.add_argument("--pumice", default="pumice", metavar="PATH", help="default: on the PATH")
-    parser.add_argument(
-        "--cache", type=Path, default=default_cache(), metavar="FOLDER", help="for the exports"
-    )
-    parser.add_argument(
-        "--json", type=Path, default=BUILD / "bench.json", metavar="FILE", help="for all figures"
-    )
+    add = parser.add_argument
+    add("names", nargs="*", help=f"default: {' '.join(DEFAULT_MODELS)}")
+    add("--all", action="store_true", help="every model, and a few at batch 32 and in fp32")
+    add("--batch", type=positive, default=1, help="of the named models")
+    add("--precision", choices=TOLERANCES, default="fp16", help="of the named models")
+    add("--peers", nargs="*", choices=OUR_COLUMN, default=OUR_COLUMN, help="default: all")
+    add("--jobs", type=positive, default=CORES, help="models that are prepared at once")
+    add("--time-limit", type=positive, default=600, metavar="SECONDS", help="for a peer's step")
+    add("--pumice", default="pumice", metavar="PATH", help="default: on the PATH")
+    add("--cache", type=Path, default=default_cache(), metavar="FOLDER", help="for the exports")
+    add("--output", type=Path, default=BUILD / "bench", metavar="FOLDER", help="for the results")
+    add("--show", action="store_true", help="measure nothing; report what --output holds")
     args = parser.parse_args()
     if unknown := [name for name in args.names if name not in MODELS]:
         parser.error(f"no model is named {', '.join(unknown)}; choose from {', '.join(MODELS)}")
-    if not shutil.which(args.pumice):
+    if args.show and not (args.output / "results.json").exists():
+        parser.error(f"{args.output} holds no results.json")
+    if not args.show and not shutil.which(args.pumice):
         parser.error(f"cannot find the program {args.pumice}; give its path with --pumice")
     return args
 
 
 def main() -> int:
     args = parse_arguments()
-    names = MODELS if args.all else dict.fromkeys(args.names or DEFAULT_MODELS)
-    rows = [Row(name) for name in names]
-    mode = args.mode if torch.cuda.is_available() else None
-    args.json.parent.mkdir(parents=True, exist_ok=True)
+    if args.show:
+        report(results.load(args.output / "results.json"), args.output)
+        return 0
+    names = dict.fromkeys(args.names or DEFAULT_MODELS)
+    cases = ALL_CASES if args.all else [Case(name, args.batch, args.precision) for name in names]
+    rows = [Row(case) for case in cases]
+    args.output.mkdir(parents=True, exist_ok=True)
+    export_missing(cases, args.cache, args.jobs)
 
-    export_missing(rows, args.cache)
-    for row in rows:
-        if not row.problems:
-            measure(row, args, mode)
-        # After every model, so that an interrupted run leaves what it measured.
-        report = {"torch": torch.__version__, "mode": mode, "rows": [asdict(r) for r in rows]}
-        args.json.write_text(json.dumps(report, indent=2) + "\n")
-
-    print(markdown(rows, torch.__version__, mode))
-    tell(f"wrote {args.json}")
-    return 1 if any(row.problems for row in rows) else 0
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        for row, result in measure_all(rows, args):
+            tell(describe(row, result))
+            row.results.append(result)
+            results.save(rows, args.output / "results.json")
+    except KeyboardInterrupt:
+        tell("interrupted; this is what was measured")
+    report(rows, args.output)
+    return 0 if all((ours := row.best(RESIDENT)) and row.is_right(ours) for row in rows) else 1
 
 
 if __name__ == "__main__":

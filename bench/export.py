@@ -72,9 +72,9 @@ def to_onnx(model: Model, net: nn.Module, inputs: Inputs, axes: Axes) -> bytes:
     return bytes(program.model_proto.SerializeToString())
 
 
-def export(model: Model, folder: Path, dynamic: bool) -> None:
+def export(model: Model, folder: Path, dynamic: bool, batch: int = 1) -> None:
     net = model.module()
-    data_sets = [model.inputs()]
+    data_sets = [model.inputs(batch=batch)]
     if dynamic:
         # The last set is the one traced: an axis of length one would be taken for a constant.
         data_sets.append(model.inputs(**model.other_sizes))
@@ -99,8 +99,9 @@ def main() -> None:
     parser.add_argument("name", choices=MODELS)
     parser.add_argument("folder", type=Path, metavar="FOLDER")
     parser.add_argument("--dynamic", action="store_true", help="keep dynamic axes symbolic")
+    parser.add_argument("--batch", type=int, default=1)
     args = parser.parse_args()
-    export(MODELS[args.name], args.folder, args.dynamic)
+    export(MODELS[args.name], args.folder, args.dynamic, args.batch)
 
 
 if __name__ == "__main__":

@@ -1,63 +1,70 @@
-"""The benchmark's results, and their Markdown table."""
+"""The benchmark's results as Markdown."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+import statistics
 
+from results import HOST_TO_HOST, RESIDENT, TITLES, Case, Row, peers_of
 
-@dataclass
-class Row:
-    """One model. What was not measured stays None."""
+CAPTIONS = {
+    RESIDENT: "With tensors on the device, from launch to completion:",
+    HOST_TO_HOST: "With host arrays in and out:",
+}
 
-    model: str
-    error: float | None = None
-    dispatches: int | None = None
-    pumice: dict[str, Any] | None = None  # what `pumice bench --json` printed
-    pytorch: dict[str, Any] | None = None  # what baseline.py printed
-    problems: list[str] = field(default_factory=list)
+LEGEND = """\
+Times are medians in ms, at batch 1 in fp16 unless stated. In brackets is the relative L2 error
+against PyTorch in fp32. After that is how many times as fast pumice is. The geometric means are
+over the rows at batch 1 in fp16 where both are right."""
 
 
-def cells(row: Row) -> list[str]:
-    def cell(value: float | None, form: str) -> str:
-        return "" if value is None else format(value, form)
+def cell(row: Row, column: str) -> str:
+    result = row.best(column)
+    if result is None or result.ms is None:
+        return ""
+    error = "no match" if result.error is None else f"{result.error:.0e}"
+    if not row.is_right(result):
+        return f"{result.ms:.3f} ({error}, wrong)"
+    speedup = None if column in CAPTIONS else row.speedup(column)
+    return f"{result.ms:.3f} ({error})" + (f" {speedup:.2f}x" if speedup else "")
 
-    ours, theirs = row.pumice or {}, row.pytorch or {}
-    resident_ms, pytorch_ms = ours.get("resident_ms"), theirs.get("median_ms")
-    return [
-        row.model + (" (failed)" if row.problems else ""),
-        cell(row.dispatches, "d"),
-        cell(row.error, ".1e"),
-        cell(resident_ms, ".3f"),
-        cell(ours.get("median_ms"), ".3f"),
-        cell(pytorch_ms, ".3f"),
-        cell(resident_ms / pytorch_ms if resident_ms and pytorch_ms else None, ".2f"),
+
+def mean_cell(rows: list[Row], column: str) -> str:
+    plain = [row for row in rows if row.case == Case(row.case.model)]
+    speedups = [speedup for row in plain if (speedup := row.speedup(column))]
+    return f"{statistics.geometric_mean(speedups):.2f}x over {len(speedups)}" if speedups else ""
+
+
+def table(rows: list[Row], ours: str) -> list[str]:
+    peers = peers_of(rows, ours)
+    cells = [["model", "dispatches", *(TITLES[column] for column in (ours, *peers))]]
+    cells += [
+        [str(row.case), str(row.dispatches or ""), *(cell(row, c) for c in (ours, *peers))]
+        for row in rows
     ]
-
-
-def markdown_table(rows: Sequence[Row]) -> list[str]:
-    head = ["model", "dispatches", "error", "resident ms", "host to host ms", "PyTorch ms", "ratio"]
-    table = [head, *map(cells, rows)]
-    first, *rest = (max(map(len, column)) for column in zip(*table, strict=True))
-    table.insert(1, ["-" * first, *(":".rjust(width, "-") for width in rest)])
+    if peers:
+        cells.append(["geometric mean", "", "", *(mean_cell(rows, peer) for peer in peers)])
+    first, *rest = (max(map(len, column)) for column in zip(*cells, strict=True))
+    cells.insert(1, ["-" * first, *(":".rjust(width, "-") for width in rest)])
     return [
         "| " + " | ".join([name.ljust(first), *map(str.rjust, numbers, rest)]) + " |"
-        for name, *numbers in table
+        for name, *numbers in cells
     ]
 
 
-def markdown(rows: Sequence[Row], torch_version: str, mode: str | None) -> str:
-    """`mode` is None if PyTorch was not timed."""
-    ours = {f"{r.pumice['device']}, driver {r.pumice['driver']}" for r in rows if r.pumice}
-    theirs = {str(r.pytorch["device"]) for r in rows if r.pytorch}
-    lines = [
-        *markdown_table(rows),
-        "",
-        "Batch 1, fp16, medians. The error is the relative L2 error against PyTorch in fp32.",
-        *(f"pumice ran on {device}." for device in ours),
-        *(f"PyTorch {torch_version} ran in `{mode}` mode on {device}." for device in theirs),
-        "The ratio is resident ms over PyTorch ms: below 1, pumice is faster."
-        if mode
-        else "PyTorch finds no CUDA device, so its column and the ratio are blank.",
-        *(f"{row.model}: {problem}" for row in rows for problem in row.problems),
-    ]
-    return "\n".join(lines)
+def notes(rows: list[Row]) -> list[str]:
+    """Where each runtime ran, and the reason for each blank."""
+    places, remarks = [], []
+    for row in rows:
+        for column, title in TITLES.items():
+            if (result := row.best(column)) is None:
+                continue
+            if result.device:
+                places.append(f"- {title} {result.version} ran on {result.device}.")
+            if remark := result.problem or result.note:
+                remarks.append(f"- {title}, {row.case}: {remark}")
+    return list(dict.fromkeys(places + remarks))
+
+
+def markdown(rows: list[Row]) -> str:
+    lines = []
+    for ours, caption in CAPTIONS.items():
+        lines += [caption, "", *table(rows, ours), ""]
+    return "\n".join([*lines, LEGEND, "", *notes(rows)])
