@@ -1,5 +1,5 @@
 # Finds the libraries that the build needs: the system's where they are new enough, and
-# conda-forge's for the rest. Only the tests link to any; the others are headers.
+# conda-forge's for the rest. The library itself needs only headers.
 
 function(pumice_check_header is_new_enough folder)
   file(STRINGS ${folder}/${header} found REGEX ${symbol} LIMIT_COUNT 1)
@@ -15,6 +15,17 @@ function(pumice_find_header variable header symbol package)
     set(missing ${missing} ${package} PARENT_SCOPE)
   endif()
 endfunction()
+
+# The same for a static library, so that the command still runs on any machine it is copied to.
+macro(pumice_find_archive name header symbol library package)
+  pumice_find_header(PUMICE_${name}_INCLUDE ${header} ${symbol} ${package})
+  find_library(PUMICE_${name}_LIBRARY
+    ${CMAKE_STATIC_LIBRARY_PREFIX}${library}${CMAKE_STATIC_LIBRARY_SUFFIX})
+  if(PUMICE_${name}_INCLUDE AND NOT PUMICE_${name}_LIBRARY)
+    unset(PUMICE_${name}_INCLUDE CACHE)
+    list(APPEND missing ${package})
+  endif()
+endmacro()
 
 macro(pumice_find_package name version package)
   find_package(${name} ${version} CONFIG QUIET)
@@ -36,6 +47,10 @@ macro(pumice_find_libraries)
   pumice_find_package(nlohmann_json 3.11 nlohmann_json)
   if(PUMICE_BUILD_TOOLS)
     pumice_find_package(CLI11 2.6 cli11)
+    pumice_find_archive(PNG png.h png_image_write_to_memory png16 libpng)
+    # Its later builds on conda-forge have no static library.
+    pumice_find_archive(JPEG turbojpeg.h TJFLAG_LIMITSCANS turbojpeg libjpeg-turbo=3.0)
+    pumice_find_archive(ZLIB zlib.h crc32_z z zlib)
   endif()
   if(PUMICE_BUILD_TESTS)
     pumice_find_package(GTest 1.12 gtest)

@@ -46,7 +46,7 @@ def main(arguments: list[str]) -> int:
         case ["lint"] | ["lint", "--fix"]:
             lint(fix="--fix" in arguments)
         case ["bench", *rest]:
-            execute(["python", str(ROOT / "bench/compare.py"), *rest], "zoo")
+            execute(["python", str(ROOT / "bench/compare.py"), *rest], "zoo", "bench")
         case ["exec", "--zoo", *command] if command:
             execute(command, "zoo")
         case ["exec", program, *rest] if not program.startswith("-"):

@@ -113,6 +113,19 @@ class CondaPrefix(Folder):
                 run_quietly(python, ROOT / "scripts/conda.py", self.path, *specs)
 
 
+class Unpacked(Folder):
+    """One Python package, for its data. It is never imported."""
+
+    def install(self, requirement: str, python: Path) -> None:
+        if not (self.is_whole() and self.has("requirement", requirement)):
+            self.clear()
+            with (
+                step(f"Fetching the data of {requirement}"),
+                self.adding(["requirement"], requirement),
+            ):
+                _pip_install(python, "--no-deps", f"--target={self.path}", requirement)
+
+
 def _pip_install(python: Path, *arguments: str) -> None:
     # What the caller's PYTHONPATH offers must not count as installed.
     env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}

@@ -15,6 +15,8 @@ def run_tests(everything: bool, selection: Sequence[str]) -> None:
     # Lavapipe even where there is a GPU, so that a result means the same on every machine.
     env = {"VK_DRIVER_FILES": str(workspace.lavapipe())} | workspace.environment()
     env["PUMICE_VALIDATE"] = "1"
+    env["PUMICE_CACHE_DIR"] = str(workspace.BUILDS / "cache")
+    env["ONNX_BACKEND_DATA"] = str(workspace.old_onnx_data())
     tier = ["--all"] if everything else []
     if selection:
         _pytest(env, *tier, *selection)

@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from console import ROOT, StepError, run_quietly, say, step
-from packages import CondaPrefix, Venv
+from packages import CondaPrefix, Unpacked, Venv
 
 HOME = ROOT / ".dev"
 BUILDS = ROOT / "build"
@@ -22,6 +22,9 @@ NATIVE_PACKAGES = [
     "fmt>=10",
     "nlohmann_json>=3.11",
     "cli11>=2.6",
+    "libpng",
+    "libjpeg-turbo=3.0",  # Later builds have no static library.
+    "zlib",
     "gtest",
     "spirv-tools",
     "libvulkan-loader>=1.4",
@@ -99,6 +102,14 @@ def environment() -> dict[str, str]:
     _prepend(env, "VK_ADD_DRIVER_FILES", lavapipe())
     _prepend(env, "VK_ADD_LAYER_PATH", CONDA.path / "share/vulkan/explicit_layer.d")
     return env
+
+
+def old_onnx_data() -> Path:
+    """The conformance tests that were converted from PyTorch, which later releases leave out."""
+    package = Unpacked(HOME / "onnx-data")
+    with _locked():
+        package.install("onnx==1.21.*", VENV.python)
+    return package.path / "onnx/backend/test/data"
 
 
 def lavapipe() -> Path:

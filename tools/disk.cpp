@@ -46,11 +46,6 @@ std::string harmless(const std::string& name) {
   return stem;
 }
 
-std::string lowercase(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return text;
-}
-
 }  // namespace
 
 std::string read_file(const fs::path& path) {

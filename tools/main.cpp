@@ -28,7 +28,7 @@ int main(int argc, char** argv) {
   try {
     return static_cast<int>(cli::dispatch(argc, argv));
   } catch (const std::exception& error) {
-    cli::tell("error: " + cli::message_for(error));
+    cli::tell_error(cli::message_for(error));
     return static_cast<int>(cli::status_for(error));
   }
 }

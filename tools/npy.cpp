@@ -98,7 +98,7 @@ Header parse_header(std::string_view text) {
 }
 
 Header take_header(std::string_view& rest) {
-  if (rest.starts_with("PK")) fail("it is an archive, such as .npz; save each array on its own");
+  if (rest.starts_with("PK")) fail("it is an archive; name it .npz");
   if (!rest.starts_with(magic)) fail("it does not begin as one");
   const auto version = static_cast<uint8_t>(take(rest, magic.size() + 2)[magic.size()]);
   if (version < 1 || version > 3) fail("its version is {}, and only 1 to 3 are known", version);
@@ -128,20 +128,6 @@ int64_t fortran_position(const Shape& shape, int64_t index) {
   return position;
 }
 
-Array parse_npy(std::string_view rest) {
-  const Header header = take_header(rest);
-  require_size(header, rest.size());
-  Array array(header.dtype, header.shape);
-  const auto width = static_cast<int64_t>(size_of(header.dtype));
-  std::byte* target = array.mutable_data();
-  for (int64_t i = 0; i < array.size(); ++i, target += width) {
-    const int64_t position = header.is_fortran_order ? fortran_position(header.shape, i) : i;
-    std::memcpy(target, &rest[position * width], width);
-    if (header.is_big_endian) std::reverse(target, target + width);
-  }
-  return array;
-}
-
 Array widened(const Array& array) {
   Array wide(DType::f32, array.shape());
   for (int64_t i = 0; i < array.size(); ++i) set_element(wide, i, element(array, i));
@@ -163,6 +149,21 @@ std::string preamble(const Array& array) {
 
 }  // namespace
 
+Array parse_npy(std::string_view contents) {
+  std::string_view rest = contents;
+  const Header header = take_header(rest);
+  require_size(header, rest.size());
+  Array array(header.dtype, header.shape);
+  const auto width = static_cast<int64_t>(size_of(header.dtype));
+  std::byte* target = array.mutable_data();
+  for (int64_t i = 0; i < array.size(); ++i, target += width) {
+    const int64_t position = header.is_fortran_order ? fortran_position(header.shape, i) : i;
+    std::memcpy(target, &rest[position * width], width);
+    if (header.is_big_endian) std::reverse(target, target + width);
+  }
+  return array;
+}
+
 Array load_npy(const std::filesystem::path& path) {
   const std::string contents = read_file(path);
   try {
@@ -173,6 +174,9 @@ Array load_npy(const std::filesystem::path& path) {
 }
 
 void save_npy(const std::filesystem::path& path, const Array& array) {
+  if (is_narrow(array.dtype())) {
+    fail("cannot write {}: NumPy has no {}", path.string(), to_string(array.dtype()));
+  }
   const Array saved = array.dtype() == DType::bf16 ? widened(array) : array;
   write_file(path,
              {preamble(saved), {reinterpret_cast<const char*>(saved.data()), saved.nbytes()}});

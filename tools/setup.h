@@ -27,7 +27,4 @@ inline bool is_reference(const DeviceInfo& device) { return device.kind == "refe
 /// Throws InputError for the cpu device.
 void require_kernels(const Session& session);
 
-/// Empty if it is not set.
-std::string environment(const char* name);
-
 }  // namespace pumice::cli

@@ -29,10 +29,13 @@ inline void warm_up_on_device(Session& session, double run_ms) {
   for (const Stopwatch watch; watch.ms() < warm_up_ms;) session.time_on_device(runs);
 }
 
+inline bool is_gpu(const DeviceInfo& device) {
+  return device.kind != "software" && device.kind != "reference";
+}
+
 /// 200, unless that would take too long. A GPU is given the time for 100 runs of 100 ms.
 inline int sample_count(const DeviceInfo& device, double run_ms) {
-  const bool is_gpu = device.kind != "software" && device.kind != "reference";
-  const double budget_ms = is_gpu ? 10'000 : 1'000;
+  const double budget_ms = is_gpu(device) ? 10'000 : 1'000;
   return static_cast<int>(std::clamp(budget_ms / std::max(run_ms, 1e-3), 3.0, 200.0));
 }
 

@@ -13,20 +13,43 @@ struct TensorInfo {
   /// As it is stored.
   DType dtype;
   Shape shape;
+  /// A letter for each axis of the shape. The layout orders the same letters.
+  std::string axes;
   std::string layout;
   std::string storage;
+  /// The same wherever one tensor appears in an Explanation.
+  int64_t id = 0;
+  /// May be empty, or shared with others.
+  std::string name;
+  /// "input", "weight", "intermediate" or "output".
+  std::string role;
+  /// Of an intermediate: why its kernel did not fuse with those that read it. For people.
+  std::string kept_because;
 };
 
 struct KernelInfo {
   std::string name;
   /// The model's nodes that it computes.
   std::vector<std::string> nodes;
-  /// "coopmat", "fma", "reduce" or "map".
+  /// Such as "coopmat", "fma", "reduce" or "map".
   std::string variant;
   /// How its work is shared out. For people: its form may change.
   std::string schedule;
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
+  /// The kernels of one level may run at once. A barrier follows each level.
+  int64_t level = 0;
+};
+
+/// Where an intermediate lies in the activations' memory, and for how long.
+struct MemoryUse {
+  /// Its TensorInfo::id.
+  int64_t tensor = 0;
+  int64_t offset = 0;
+  int64_t bytes = 0;
+  /// The levels that write it and last read it.
+  int64_t first_level = 0;
+  int64_t last_level = 0;
 };
 
 struct Explanation {
@@ -35,7 +58,7 @@ struct Explanation {
   int64_t barriers = 0;
   /// Created by the Session so far.
   int64_t pipelines = 0;
-  /// Dispatches that only change a layout.
+  /// Dispatches that only change a layout or a storage.
   int64_t relayouts = 0;
   /// Nodes computed on the host at each run, shape arithmetic aside. pumice refuses what it cannot
   /// run on the device, so there are none.
@@ -46,6 +69,7 @@ struct Explanation {
   int64_t live_bytes = 0;
   /// In the order they run.
   std::vector<KernelInfo> kernels;
+  std::vector<MemoryUse> memory;
 };
 
 /// One object, with the members' names as keys.

@@ -2,11 +2,16 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
+#include <numeric>
 
 #include "base/integers.h"
 #include "base/lists.h"
+#include "ir/notation.h"
 #include "ir/print.h"
 #include "kernels/generate.h"
+#include "kernels/requirements.h"
+#include "runtime/schedule.h"
 
 namespace pumice::runtime {
 namespace {
@@ -22,27 +27,77 @@ std::string kernel_name(const ir::Node& node, size_t number) {
   return message("{}_{}", node.kind, number);
 }
 
-TensorInfo tensor_info(const ir::Value& value, const Sizes& sizes) {
-  return {value.type.dtype, ir::evaluate_shape(value.type.shape, sizes),
-          to_string(value.type.layout), "buffer"};
+/// Where a Program's numbers start, since those of a run count on through its segments.
+struct Origin {
+  size_t kernel = 0;
+  int64_t tensor = 0;
+  int64_t level = 0;
+  int64_t offset = 0;
+};
+
+std::string role_name(const ir::Value& value, bool is_fixed) {
+  if (value.role == ir::Value::Role::input) return "input";
+  if (value.role == ir::Value::Role::output) return "output";
+  return is_fixed ? "weight" : "intermediate";
 }
 
-KernelInfo kernel_info(const Engine::Use& use, const Program::Step& step, size_t number) {
+/// In the order of the Program's steps.
+std::vector<KernelInfo> describe_kernels(const Engine::Use& use, const Origin& origin) {
   const ir::Graph& graph = use.program->graph();
-  const auto& [job, kernel] = step;
-  const ir::Node& node = graph.nodes[job.node];
-  const auto describe = [&](ir::ValueId id) { return tensor_info(graph.values[id], use.sizes); };
-  return {kernel_name(node, number),         source_names(graph, node),
-          to_string(kernel->family),         kernel->schedule,
-          map_each(node.inputs(), describe), map_each(node.outputs(), describe)};
+  const std::vector<bool> is_fixed = graph.fixed_values();
+  const auto describe = [&](ir::ValueId id) {
+    const ir::Value& value = graph.values[id];
+    return TensorInfo{.dtype = value.type.dtype,
+                      .shape = ir::evaluate_shape(value.type.shape, use.sizes),
+                      .axes = ir::axis_letters(value.type),
+                      .layout = ir::layout_string(value.type),
+                      .storage = to_string(value.type.storage),
+                      .id = origin.tensor + id,
+                      .name = value.name,
+                      .role = role_name(value, is_fixed[id])};
+  };
+  std::vector<int64_t> level_of(graph.nodes.size());
+  const Levels levels = schedule(graph, is_fixed);
+  for (int64_t level = 0; level < std::ssize(levels); ++level) {
+    for (const int node : levels[level]) level_of[node] = origin.level + level;
+  }
+  size_t number = origin.kernel;
+  return map_each(use.program->steps(), [&](const Program::Step& step) {
+    const ir::Node& node = graph.nodes[step.job.node];
+    return KernelInfo{.name = kernel_name(node, number++),
+                      .nodes = source_names(graph, node),
+                      .variant = to_string(step.kernel->family),
+                      .schedule = step.kernel->schedule,
+                      .inputs = map_each(node.inputs(), describe),
+                      .outputs = map_each(node.outputs(), describe),
+                      .level = level_of[step.job.node]};
+  });
 }
 
-/// A copy that leaves each element at its logical place, so that only the layout changes.
+/// The plan's blocks are laid end to end.
+std::vector<MemoryUse> describe_memory(const Program& program, std::span<const KernelInfo> kernels,
+                                       const Origin& origin) {
+  const std::vector<int64_t>& blocks = program.activations().block_bytes;
+  std::map<int64_t, MemoryUse> uses;
+  for (const KernelInfo& kernel : kernels) {
+    for (const TensorInfo& tensor : concatenated(kernel.inputs, kernel.outputs)) {
+      const auto place = program.place_of(static_cast<ir::ValueId>(tensor.id - origin.tensor));
+      if (!place) continue;
+      const int64_t block_start = std::reduce(blocks.data(), blocks.data() + place->block);
+      const MemoryUse first = {tensor.id, origin.offset + block_start + place->offset, place->bytes,
+                               kernel.level};
+      uses.try_emplace(tensor.id, first).first->second.last_level = kernel.level;
+    }
+  }
+  return map_each(uses, [](const auto& entry) { return entry.second; });
+}
+
+/// A copy that leaves each element at its logical place, so that only its format changes.
 bool is_relayout(const ir::Graph& graph, const ir::Node& node) {
-  const ir::Store& store = node.stores[0];
-  return node.kind == ir::Node::Kind::map && store.element.kind() == ir::Expr::Kind::load &&
-         ir::index_syms(store.element.args()) == store.index &&
-         graph.values[store.element.value()].type.layout != graph.values[store.value].type.layout;
+  if (!kernels::is_conversion(graph, node)) return false;
+  const ir::Type& from = graph.values[node.stores[0].element.value()].type;
+  const ir::Type& to = graph.values[node.stores[0].value].type;
+  return from.layout != to.layout || from.storage != to.storage;
 }
 
 /// The bytes that a kernel must move. One that picks from a table reads no more than it has points.
@@ -86,6 +141,7 @@ double resident_time(const Program& program, int runs) {
 
 Explanation explain(Engine& engine) {
   Explanation result = {.pipelines = engine.pipelines(), .weight_bytes = engine.weight_bytes()};
+  Origin origin;
   for (const Engine::Use& use : engine.last_run()) {
     const Program& program = *use.program;
     result.dispatches += use.times * std::ssize(program.steps());
@@ -93,10 +149,15 @@ Explanation explain(Engine& engine) {
     result.activation_bytes += program.activations().total_bytes();
     result.live_bytes = std::max(result.live_bytes, program.activations().live_bytes);
     for (const Program::Step& step : program.steps()) {
-      result.kernels.push_back(kernel_info(use, step, result.kernels.size()));
       result.relayouts +=
           is_relayout(program.graph(), program.graph().nodes[step.job.node]) ? use.times : 0;
     }
+    const std::vector<KernelInfo> kernels = describe_kernels(use, origin);
+    result.memory =
+        concatenated(std::move(result.memory), describe_memory(program, kernels, origin));
+    result.kernels = concatenated(std::move(result.kernels), kernels);
+    origin = {result.kernels.size(), origin.tensor + std::ssize(program.graph().values),
+              kernels.empty() ? origin.level : kernels.back().level + 1, result.activation_bytes};
   }
   return result;
 }
@@ -131,13 +192,13 @@ std::vector<KernelTime> profile(Engine& engine, int runs) {
   for (const Engine::Use& use : engine.last_run()) {
     const Program& program = *use.program;
     const auto samples = sample_times(program, device::Timing::each, runs);
+    const std::vector<KernelInfo> kernels = describe_kernels(use, {.kernel = times.size()});
     for (size_t i = 0; i < samples.size(); ++i) {
       const ir::Node& node = program.graph().nodes[program.steps()[i].job.node];
       const Shape extents =
           ir::evaluate_shape(extents_of(concatenated(node.axes, node.inner)), use.sizes);
       const auto points = static_cast<double>(element_count(extents));
-      const KernelInfo kernel = kernel_info(use, program.steps()[i], times.size());
-      times.push_back({kernel, median(samples[i]), traffic(kernel, points),
+      times.push_back({kernels[i], median(samples[i]), traffic(kernels[i], points),
                        node.kind == ir::Node::Kind::contract ? 2 * points : 0});
     }
   }

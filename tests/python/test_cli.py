@@ -1,81 +1,28 @@
 """The pumice command. What does not depend on a device runs on the cpu device, which is quick."""
 
-import io
 import json
+import os
+import subprocess
 
 import numpy as np
-import onnx
 import pytest
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 
 from command import pumice, pumice_json, refusal
-
-CPU = ("--device", "cpu")
-WEIGHTS = np.random.default_rng(0).normal(size=(32, 16)).astype(np.float32)
-
-
-def port(name, shape, dtype="float32"):
-    element = TensorProto.BFLOAT16 if dtype == "bfloat16" else onnx_type(dtype)
-    return helper.make_tensor_value_info(name, element, shape)
-
-
-def onnx_type(dtype):
-    return helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-
-
-def save_model(folder, nodes, inputs, outputs, weights=()):
-    graph = helper.make_graph(nodes, "g", inputs, outputs, weights)
-    folder.mkdir(parents=True, exist_ok=True)
-    path = folder / "model.onnx"
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), path)
-    return path
-
-
-def identity(folder, shape, dtype="float32", name="x"):
-    nodes = [helper.make_node("Identity", [name], ["y"])]
-    return save_model(folder, nodes, [port(name, shape, dtype)], [port("y", shape, dtype)])
-
-
-def dense(folder, rows=16):
-    nodes = [
-        helper.make_node("Relu", ["x"], ["a"], "exact"),
-        helper.make_node("MatMul", ["a", "w"], ["b"], "product"),
-        helper.make_node("Neg", ["b"], ["y"], "after"),
-    ]
-    ports = [port("x", [rows, 32])], [port("y", [rows, 16])]
-    return save_model(folder, nodes, *ports, [numpy_helper.from_array(WEIGHTS, "w")])
-
-
-def subtraction(folder):
-    nodes = [helper.make_node("Sub", ["a", "b"], ["y"])]
-    return save_model(folder, nodes, [port("a", [2]), port("b", [2])], [port("y", [2])])
-
-
-def save_tensor(path, array, name=""):
-    path.parent.mkdir(exist_ok=True)
-    onnx.save_tensor(numpy_helper.from_array(array, name), path)
-    return path
-
-
-def add_data_set(model, number, x, y):
-    save_tensor(model.parent / f"test_data_set_{number}/input_0.pb", x)
-    save_tensor(model.parent / f"test_data_set_{number}/output_0.pb", y)
-
-
-def npy_bytes(array, version=None):
-    buffer = io.BytesIO()
-    np.lib.format.write_array(buffer, array, version)
-    return buffer.getvalue()
-
-
-def run_on_cpu(model, *arguments):
-    report = pumice_json("run", model, *CPU, "-o", model.parent / "out", *arguments)
-    return [np.load(output["file"]) for output in report["outputs"]]
-
-
-def floats(*values):
-    return np.array(values, np.float32)
-
+from small_models import (
+    CPU,
+    WEIGHTS,
+    add_data_set,
+    dense,
+    floats,
+    identity,
+    npy_bytes,
+    port,
+    run_on_cpu,
+    save_model,
+    save_tensor,
+    subtraction,
+)
 
 # Usage
 
@@ -93,6 +40,19 @@ def test_help_has_examples(command):
         ("run", "MODEL"),
         ("run absent.onnx", "absent.onnx"),
         ("run {} --frobnicate", "--frobnicate"),
+        ("run {} --precison fp16", "did you mean '--precision'?"),
+        ("run {} --sede=1", "did you mean '--seed'?"),
+        ("explian {}", "did you mean 'explain'?"),
+        ("run {} --storage attic", "auto or buffer or texture"),
+        ("run {} --weights int3", "int3"),
+        ("run {} --layout NHWC", "NAME=LAYOUT"),
+        ("run {} --state y=", "OUTPUT=INPUT"),
+        ("run {} --state-limit -1", "--state-limit"),
+        ("run {} --keep-warm soon", "--keep-warm"),
+        ("run {} --pictures", "--output"),
+        ("run {} --resize 0x4", "WIDTHxHEIGHT"),
+        ("run {} --mean 1,,2", "--mean"),
+        ("bench {} --pause -1", "--pause"),
         ("run {} --precision int3", "int3"),
         ("run {} --dim 8", "NAME=SIZE"),
         ("run {} --dim batch=many", "batch=many"),
@@ -109,7 +69,7 @@ def test_help_has_examples(command):
         ("compile {} --range batch=8", "NAME=MIN:MAX"),
         ("compile {} --range batch=1:many", "batch=1:many"),
         ("compile {} --range batch=8:1", "batch"),
-        ("compile {} --range batch=1:2 --range batch=3:4", "two ranges"),
+        ("compile {} --range batch=1:2 --range batch=3:4", "twice for 'batch'"),
         ("compile {} --range batch=1:2 --range length=1:2", "length"),
         ("compile {} --range batch=1:2 --dim batch=2", "fixed"),
         ("compile {} --range batch=1:2 -i x.npy", "-i"),
@@ -201,6 +161,28 @@ def test_inputs_are_matched_by_name(tmp_path):
     assert "NAME=" in refusal("run", model, *CPU, "-i", a)
 
 
+def test_a_mistyped_input_gets_a_suggestion(tmp_path):
+    x = save_tensor(tmp_path / "x.pb", floats(1))
+    model = identity(tmp_path, [1], name="image")
+    assert "did you mean 'image'?" in refusal("run", model, *CPU, "-i", f"imgae={x}")
+
+
+def test_colour_shows_only_on_a_terminal():
+    def on_a_terminal(**environment):
+        ours, theirs = os.openpty()
+        environment = os.environ | {"TERM": "xterm", "NO_COLOR": ""} | environment
+        subprocess.run(
+            ["pumice", "run", "absent.onnx"], stderr=theirs, env=environment, check=False
+        )
+        os.close(theirs)
+        with os.fdopen(ours, "rb", buffering=0) as screen:
+            return screen.read(4096)
+
+    assert b"\033[1;31merror:" in on_a_terminal()
+    assert b"\033" not in on_a_terminal(NO_COLOR="1")
+    assert "\033" not in refusal("run", "absent.onnx")
+
+
 def test_names_and_paths_may_hold_an_equals_sign(tmp_path):
     x = save_tensor(tmp_path / "c=d.pb", floats(1, 2))
     model = identity(tmp_path, [2], name="a=b")
@@ -225,6 +207,12 @@ def test_an_unusable_output_folder_is_an_error(tmp_path):
     assert "cannot make the folder" in refusal("run", model, *CPU, "-o", model)
     (tmp_path / "y.npy").mkdir()
     assert "cannot write" in refusal("run", model, *CPU, "-o", tmp_path)
+
+
+def test_a_type_that_numpy_lacks_is_not_saved_as_another(tmp_path):
+    nodes = [helper.make_node("Identity", ["x"], ["y"])]
+    x, y = (helper.make_tensor_value_info(n, TensorProto.INT4, [4]) for n in "xy")
+    assert "no int4" in refusal("run", save_model(tmp_path, nodes, [x], [y]), *CPU, "-o", tmp_path)
 
 
 def test_the_summary_reads_every_kind_of_float16(tmp_path):
@@ -358,7 +346,7 @@ def test_check_names_the_first_node_that_differs_from_the_cpu_device(tmp_path):
     assert "differs is 'product'" in pumice("check", model, "-i", ones, *strict, status=1).stdout
 
 
-# bench, compile, profile and explain
+# bench, compile and profile
 
 
 def test_bench_reports_every_time_for_the_first_data_set(tmp_path):
@@ -390,9 +378,7 @@ def test_bench_says_when_tensor_cores_are_idle(tmp_path):
 def test_compile_creates_the_pipelines_of_a_fixed_model(tmp_path):
     model = dense(tmp_path)
     assert pumice_json("compile", model)["pipelines"] == pumice_json("explain", model)["pipelines"]
-    result = pumice("compile", model)
-    assert "pipelines" in result.stdout
-    assert "driver's shader cache" in result.stderr
+    assert "pipelines" in pumice("compile", model).stdout
 
 
 def test_compile_covers_both_ends_of_a_range(tmp_path):
@@ -423,15 +409,7 @@ def test_profile_counts_work_and_writes_a_trace(tmp_path):
     assert "TFLOP/s" in pumice("profile", model).stdout
 
 
-def test_explain_shows_fusion_and_writes_kernels(tmp_path):
-    model = dense(tmp_path)
-    fused = pumice_json("explain", model)
-    unfused = pumice_json("explain", model, "--no-fuse", "--kernels", tmp_path / "kernels")
-    assert fused["dispatches"] < unfused["dispatches"] == 3
-    assert sum(file.stat().st_size > 0 for file in (tmp_path / "kernels").iterdir()) == 3
-
-
-def test_explain_runs_a_dynamic_model_to_learn_its_shapes(tmp_path):
-    text = pumice("explain", dense(tmp_path, rows="n")).stdout
-    assert "product" in text
-    assert "float32[1, 16]" in text
+def test_bench_leaves_its_pauses_out_of_the_times(tmp_path):
+    report = pumice_json("bench", identity(tmp_path, [1]), *CPU, "--pause", "300")
+    assert report["samples"] == 3  # as many as fit in a second
+    assert report["median_ms"] > 0

@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <cmath>
+#include <thread>
 
 #include "commands.h"
 #include "json.h"
+#include "progress.h"
 #include "setup.h"
 #include "timing.h"
 
@@ -16,6 +18,7 @@ struct Timings {
   std::vector<double> samples;
   /// The cpu device has none.
   std::optional<DeviceTime> on_device;
+  int64_t dispatches = 0;
 
   double percentile(double percent) const {
     const double rank = std::ceil(percent / 100 * static_cast<double>(samples.size()));
@@ -23,22 +26,43 @@ struct Timings {
   }
 };
 
-double time_run(Session& session, const Feeds& feeds) {
-  const Stopwatch watch;
-  session.run(feeds);
-  return watch.ms();
-}
+/// Runs with the same inputs.
+class Timer {
+ public:
+  Timer(Session& session, Feeds feeds, const Arguments& arguments)
+      : session_(session), feeds_(std::move(feeds)), pause_ms_(arguments.pause_ms) {}
 
-std::vector<double> sample_runs(Session& session, const Feeds& feeds) {
-  double run_ms = 0;
-  for (const Stopwatch watch; run_ms == 0 || watch.ms() < warm_up_ms;) {
-    run_ms = time_run(session, feeds);
+  double time_run() {
+    const Stopwatch watch;
+    session_.run(feeds_);
+    return watch.ms();
   }
-  std::vector<double> samples(sample_count(session.device(), run_ms));
-  std::ranges::generate(samples, [&] { return time_run(session, feeds); });
-  std::ranges::sort(samples);
-  return samples;
-}
+
+  /// Fastest first.
+  std::vector<double> sample_runs() {
+    double run_ms = 0;
+    for (const Stopwatch watch; run_ms == 0 || watch.ms() < settling_ms();) run_ms = time_request();
+    std::vector<double> samples(sample_count(session_.device(), run_ms + pause_ms_));
+    std::ranges::generate(samples, [&] { return time_request(); });
+    std::ranges::sort(samples);
+    return samples;
+  }
+
+ private:
+  /// Under sparse requests an H100's clock starts to fall after 3 s, and has fallen by 10 s.
+  double settling_ms() const {
+    return pause_ms_ > 0 && is_gpu(session_.device()) ? 10'000 : warm_up_ms;
+  }
+
+  double time_request() {
+    std::this_thread::sleep_for(std::chrono::duration<double, std::milli>(pause_ms_));
+    return time_run();
+  }
+
+  Session& session_;
+  Feeds feeds_;
+  double pause_ms_;
+};
 
 bool leaves_tensor_cores_idle(Session& session) {
   const std::vector<std::string>& features = session.device().features;
@@ -66,6 +90,7 @@ Json as_json(const DeviceInfo& device, const Timings& timings) {
   return {{"device", device.name},
           {"driver", device.driver},
           {"samples", timings.samples.size()},
+          {"dispatches", timings.dispatches},
           {"load_ms", timings.load_ms},
           {"first_run_ms", timings.first_run_ms},
           {"median_ms", timings.percentile(50)},
@@ -95,10 +120,12 @@ Status bench(const Arguments& arguments) {
   const Stopwatch loading;
   Session session = open_session(arguments);
   Timings timings = {loading.ms()};
-  const Feeds feeds = typical_inputs(arguments, session);
-  timings.first_run_ms = time_run(session, feeds);
-  timings.samples = sample_runs(session, feeds);
+  Timer timer(session, typical_inputs(arguments, session), arguments);
+  const Progress progress("timing");
+  timings.first_run_ms = timer.time_run();
+  timings.samples = timer.sample_runs();
   if (!is_reference(session.device())) {
+    timings.dispatches = session.explain().dispatches;
     warm_up_on_device(session, timings.percentile(50));
     timings.on_device = session.time_on_device(static_cast<int>(timings.samples.size()));
   }

@@ -5,6 +5,7 @@
 #include "data_sets.h"
 #include "elements.h"
 #include "json.h"
+#include "progress.h"
 #include "pumice/compare.h"
 #include "setup.h"
 
@@ -63,6 +64,12 @@ Criterion choose_criterion(const Arguments& arguments, const Case& test_case, co
           bounds_apply ? test_case.bounds : std::nullopt};
 }
 
+/// The options that decide what a model computes, and none that only approximate it.
+Options on_cpu(const Options& options) {
+  return {
+      .device = "cpu", .layouts = options.layouts, .state = options.state, .seed = options.seed};
+}
+
 /// The check of one model. It fills in the Outcome as it goes, and stops at the first difference.
 class Checker {
  public:
@@ -92,7 +99,7 @@ class Checker {
     if (is_reference(session_.device())) {
       fail("it ran, but with no test_data_set_0 the cpu device has only itself to compare with");
     }
-    Session reference(graph_, {.device = "cpu", .seed = options_.seed});
+    Session reference(graph_, on_cpu(options_));
     compare(feeds, got, reference.run(feeds), "the cpu device");
   }
 
@@ -131,6 +138,7 @@ class Checker {
 Outcome check_model(const Arguments& arguments, const fs::path& model) {
   Outcome outcome = {model};
   try {
+    const Progress progress("checking " + model.filename().string());
     Checker checker(arguments, load_case(model), outcome);
     const std::vector<fs::path> data_sets = find_data_sets(model);
     if (data_sets.empty() || !arguments.inputs.empty()) {
@@ -142,7 +150,7 @@ Outcome check_model(const Arguments& arguments, const fs::path& model) {
     outcome.status = status_for(error);
     outcome.problem = message_for(error);
     const bool names_model = outcome.problem.find(model.string()) != std::string::npos;
-    tell("error: " + (names_model ? "" : model.string() + ": ") + outcome.problem);
+    tell_error((names_model ? "" : model.string() + ": ") + outcome.problem);
   }
   return outcome;
 }
@@ -170,7 +178,7 @@ Json as_json(const Outcome& outcome) {
 }
 
 void print(const Outcome& outcome) {
-  std::string line = fmt::format("{:<8} {}", verdict_name(outcome), outcome.model.string());
+  std::string line = outcome.model.string();
   if (outcome.status == Status::success) {
     const size_t count = outcome.data_sets;
     line += fmt::format(
@@ -179,7 +187,8 @@ void print(const Outcome& outcome) {
   } else if (outcome.status == Status::difference) {
     line += ": " + outcome.problem;
   }
-  print_line(line);
+  print_line(outcome.status == Status::success ? Colour::green : Colour::red,
+             fmt::format("{:<9}", verdict_name(outcome)), line);
   if (const auto& difference = outcome.first_difference) {
     print_line(fmt::format("{:8} the first node that differs is '{}': error {:.1e} in '{}'", "",
                            difference->node, difference->error, difference->output));

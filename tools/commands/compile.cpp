@@ -1,5 +1,6 @@
 #include "commands.h"
 #include "json.h"
+#include "progress.h"
 #include "setup.h"
 #include "text.h"
 #include "timing.h"
@@ -10,7 +11,7 @@ Status compile(const Arguments& arguments) {
   const Stopwatch watch;
   Session session = open_session(arguments);
   require_kernels(session);
-  session.warm_up(arguments.ranges);
+  with_progress("compiling", [&] { session.warm_up(arguments.ranges); });
   const double ms = watch.ms();
   const int64_t pipelines = session.explain().pipelines;
 
@@ -21,7 +22,6 @@ Status compile(const Arguments& arguments) {
                        {"pipelines", std::to_string(pipelines)},
                        {"time", fmt::format("{:.0f} ms", ms)}});
   }
-  tell("pumice has no disk cache: later launches gain only what the driver's shader cache keeps");
   return Status::success;
 }
 
