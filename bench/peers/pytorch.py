@@ -8,6 +8,7 @@ Convolutional models run channels-last, with the algorithms that cuDNN measures 
 """
 
 from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import torch
 from torch import Tensor, nn
@@ -18,7 +19,7 @@ from zoo.model import as_tuple
 
 VERSION = str(torch.__version__)
 
-Outputs = Tensor | Sequence[Tensor]
+Outputs: TypeAlias = Tensor | Sequence[Tensor]
 Run = Callable[[], Outputs]
 
 

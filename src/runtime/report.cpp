@@ -54,7 +54,8 @@ std::vector<KernelInfo> describe_kernels(const Engine::Use& use, const Origin& o
                       .storage = to_string(value.type.storage),
                       .id = origin.tensor + id,
                       .name = value.name,
-                      .role = role_name(value, is_fixed[id])};
+                      .role = role_name(value, is_fixed[id]),
+                      .kept_because = value.kept_because};
   };
   std::vector<int64_t> level_of(graph.nodes.size());
   const Levels levels = schedule(graph, is_fixed);
@@ -199,7 +200,7 @@ std::vector<KernelTime> profile(Engine& engine, int runs) {
           ir::evaluate_shape(extents_of(concatenated(node.axes, node.inner)), use.sizes);
       const auto points = static_cast<double>(element_count(extents));
       times.push_back({kernels[i], median(samples[i]), traffic(kernels[i], points),
-                       node.kind == ir::Node::Kind::contract ? 2 * points : 0});
+                       node.kind == ir::Node::Kind::contract ? 2 * points * node.products : 0});
     }
   }
   return times;

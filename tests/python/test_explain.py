@@ -85,6 +85,14 @@ def test_the_memory_plan_covers_each_tensor_and_never_overlaps(hostile):
     assert max(use["offset"] + use["bytes"] for use in memory) <= explanation["activation_bytes"]
 
 
+def test_every_form_says_why_two_products_did_not_fuse(hostile):
+    kernels = json.loads((hostile / "json").read_text())["kernels"]
+    (reason,) = {kernel["outputs"][0]["kept_because"] for kernel in kernels[:-1]}
+    assert f"{reason}\n    0-1 1-2 2-3" in (hostile / "text").read_text()
+    assert reason in Page(hostile / "page.html").text
+    assert reason in (hostile / "graph.dot").read_text()
+
+
 def test_names_stay_text_in_the_page(hostile):
     page = Page(hostile / "page.html")
     assert all(name in page.text for name in HOSTILE[:3])
