@@ -31,7 +31,7 @@ pumice follows 1.24, so it fails these tests of 1.21, as ONNX Runtime 1.32 does:
 
 | tests | 1.21 expects | 1.24 and pumice |
 |---|---|---|
-| 9 of Attention | the mask before the softcap | the softcap before the mask, also in `qk_matmul_output_mode` |
+| 9 of Attention | the mask before the softcap | the softcap before the mask |
 | 4 of QLinearMatMul | int8 results that wrap | saturation, as both texts say |
 | 2 of Resize | `align_corners` by the fractional output length | by the whole length |
 | 1 of MaxUnpool | indices into the inferred shape | into `output_shape` |

@@ -45,8 +45,10 @@ std::optional<Difference> first_difference(const Graph& graph, const Options& op
     }
   }
   const Graph probed = GraphAccess::wrap(std::move(exposed));
+  const Options reference = {
+      .device = "cpu", .keep_fp32 = options.keep_fp32, .weights = options.weights};
   const std::vector<Array> got = Session(probed, options).run(feeds);
-  const std::vector<Array> expected = Session(probed, {.device = "cpu"}).run(feeds);
+  const std::vector<Array> expected = Session(probed, reference).run(feeds);
   for (size_t i = 0; i < candidates.size(); ++i) {
     candidates[i].error = relative_error(got[first + i], expected[first + i]);
     if (candidates[i].error > tolerance) return candidates[i];

@@ -9,6 +9,7 @@
 #include "api/graph_access.h"
 #include "base/error.h"
 #include "base/lists.h"
+#include "ops/quantize_weights.h"
 #include "runtime/report.h"
 
 namespace pumice {
@@ -61,6 +62,13 @@ runtime::EngineSettings settings_from(const Options& options, const ops::Model& 
           device::DiskCache(cache_folder(options))};
 }
 
+Graph with_weights(const Graph& graph, const Options& options) {
+  if (options.weights == Weights::model) return graph;
+  return GraphAccess::wrap(ops::quantize_weights(
+      *GraphAccess::model(graph), options.weights == Weights::int8 ? DType::i8 : DType::i4,
+      {options.keep_fp32.begin(), options.keep_fp32.end()}));
+}
+
 }  // namespace
 
 struct Session::State {
@@ -85,7 +93,8 @@ struct Session::State {
 };
 
 Session::Session(const Graph& graph, const Options& options)
-    : state_(std::make_unique<State>(graph, options, open_device(options))) {}
+    : state_(std::make_unique<State>(with_weights(graph, options), options, open_device(options))) {
+}
 Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;

@@ -1,6 +1,9 @@
 #include "onnx/idioms.h"
 
 #include <unordered_map>
+#include <unordered_set>
+
+#include "onnx/wiring.h"
 
 namespace pumice::onnx {
 namespace {
@@ -40,9 +43,35 @@ void join_log_sum_exp(Operation& log, const Producers& producers) {
   log.inputs[0] = exp->inputs[0];
 }
 
+bool casts_to_float(const Operation& operation) {
+  const auto to = operation.attributes.find("to");
+  if (operation.type != "Cast" || to == operation.attributes.end()) return false;
+  constexpr int64_t float32 = 1;
+  constexpr int64_t float16 = 10;
+  const auto* code = std::get_if<int64_t>(&to->second);
+  return code != nullptr && (*code == float32 || *code == float16);
+}
+
+/// Dynamic quantization casts each integer product to float at once, so it may be summed in floats.
+void mark_sums_that_become_floats(ops::Model& model) {
+  std::unordered_set<std::string> exact;
+  for (const Port& output : model.outputs) exact.insert(output.name);
+  for (const Operation& operation : model.operations) {
+    if (casts_to_float(operation)) continue;
+    for (const std::string& name : names_read_by(operation)) exact.insert(name);
+  }
+  for (Operation& operation : model.operations) {
+    const bool is_product = operation.type == "MatMulInteger" || operation.type == "ConvInteger";
+    if (is_product && !exact.contains(operation.outputs[0])) {
+      operation.attributes.emplace("becomes_float", int64_t{1});
+    }
+  }
+}
+
 }  // namespace
 
 void rewrite_idioms(ops::Model& model) {
+  mark_sums_that_become_floats(model);
   const Producers producers(model);
   for (Operation& operation : model.operations) {
     if (operation.domain.empty() && operation.type == "Log") join_log_sum_exp(operation, producers);

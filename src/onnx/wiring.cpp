@@ -12,8 +12,6 @@
 namespace pumice::onnx {
 namespace {
 
-std::vector<std::string> names_read_by(const ops::Operation& node);
-
 /// What a sorted graph reads from the graphs around it.
 std::set<std::string> captures_of(const ops::Model& graph) {
   std::set<std::string> names;
@@ -27,6 +25,8 @@ std::set<std::string> captures_of(const ops::Model& graph) {
   return names;
 }
 
+}  // namespace
+
 std::vector<std::string> names_read_by(const ops::Operation& node) {
   std::vector<std::string> names = node.inputs;
   for (const ops::Model* body : bodies_of(node)) {
@@ -34,8 +34,6 @@ std::vector<std::string> names_read_by(const ops::Operation& node) {
   }
   return names;
 }
-
-}  // namespace
 
 void rename_values(ops::Model& model,
                    const std::function<std::string(const std::string&)>& change) {

@@ -18,4 +18,7 @@ void check_and_sort(ops::Model& model, bool is_nested = false);
 /// Passes each name of a value through `change`, in the bodies of nodes too.
 void rename_values(ops::Model& model, const std::function<std::string(const std::string&)>& change);
 
+/// Its inputs, and what its sorted graphs read from around them.
+std::vector<std::string> names_read_by(const ops::Operation& node);
+
 }  // namespace pumice::onnx

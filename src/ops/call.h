@@ -23,6 +23,8 @@ class Call {
        std::map<size_t, Tensors> sequences = {})
       : operation_(operation), inputs_(std::move(inputs)), sequences_(std::move(sequences)) {}
 
+  const Operation& operation() const { return operation_; }
+
   size_t input_count() const { return inputs_.size(); }
   /// Whether that input is a tensor: not left out, an empty optional, or a sequence.
   bool has_input(size_t i) const { return i < inputs_.size() && inputs_[i].has_value(); }

@@ -7,6 +7,10 @@
 
 namespace pumice::ops {
 
+std::string qualified_type(const Operation& operation) {
+  return operation.domain.empty() ? operation.type : operation.domain + "::" + operation.type;
+}
+
 std::vector<const Model*> bodies_of(const Operation& operation) {
   std::vector<const Model*> bodies;
   for (const auto& [name, attribute] : operation.attributes) {

@@ -58,6 +58,9 @@ struct Model {
   std::optional<std::string> sketched_for = {};
 };
 
+/// Its name in the registry: the type, after "domain::" unless it is ONNX's own.
+std::string qualified_type(const Operation& operation);
+
 /// The graphs in its attributes.
 std::vector<const Model*> bodies_of(const Operation& operation);
 

@@ -9,7 +9,9 @@ namespace {
 constexpr std::string_view take_narrow_types =
     " Cast CastLike Concat DequantizeLinear Expand Flatten Gather Identity If Loop Optional "
     "OptionalGetElement OptionalHasElement Pad QuantizeLinear Reshape Scan Shape Size Slice Split "
-    "Squeeze TensorScatter Tile Transpose Unsqueeze Where ";
+    "Squeeze TensorScatter Tile Transpose Unsqueeze Where "
+    "com.microsoft::DequantizeLinear com.microsoft::GatherBlockQuantized "
+    "com.microsoft::QuantizeLinear ";
 
 Lowering refusing_narrow_types(Lowering lowering) {
   return [lowering = std::move(lowering)](Builder& b, const Call& call) {
@@ -40,6 +42,10 @@ const Registry& registry() {
     add_indexing(operators);
     add_losses(operators);
     add_matrix_products(operators);
+    add_ms_attention(operators);
+    add_ms_block_weights(operators);
+    add_ms_layers(operators);
+    add_ms_qlinear(operators);
     add_ngrams(operators);
     add_normalizations(operators);
     add_ordering(operators);

@@ -58,7 +58,7 @@ void ScriptWriter::add_node(Operation node) {
   if (lay_out_control_flow(*this, node)) return;
   // As an Optional of its input, it passes on sequences and empty optionals too.
   const bool is_identity = node.type == "Identity" && node.inputs.size() == 1;
-  const Lowering& lowering = registry().at(is_identity ? "Optional" : node.type);
+  const Lowering& lowering = registry().at(is_identity ? "Optional" : qualified_type(node));
   add({Kind::compute, std::move(node), lowering});
 }
 

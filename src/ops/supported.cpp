@@ -10,8 +10,7 @@ using NodesByOperator = std::map<std::string, std::vector<std::string>>;
 
 void collect_unsupported(const Model& model, NodesByOperator& missing) {
   for (const Operation& operation : model.operations) {
-    const std::string type =
-        operation.domain.empty() ? operation.type : operation.domain + "::" + operation.type;
+    const std::string type = qualified_type(operation);
     if (!registry().contains(type)) missing[type].push_back("'" + operation.name + "'");
     for (const Model* body : bodies_of(operation)) collect_unsupported(*body, missing);
   }

@@ -1,4 +1,4 @@
-"""ONNX's backend tests on tensors of numbers that pumice fails, by reason. A pass is an error too."""
+"""ONNX's backend tests on numbers that pumice fails, by reason. A pass is an error too."""
 
 EVERYWHERE = {
     "ImageDecoder is not supported: decoding a file is no work for a GPU": [

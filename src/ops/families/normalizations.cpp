@@ -160,9 +160,10 @@ Results lower_rms_norm(Builder& b, const Call& call) {
   const Tensor scale = b.map(square.shape(), [&](const Index& i) {
     return 1 / sqrt(square(i) + call.real("epsilon", 1e-5));
   });
-  return elementwise(b, {x, scale, weight}, [](const Exprs& e) {
+  const Tensor y = elementwise(b, {x, scale, weight}, [](const Exprs& e) {
     return (widen(e[0]) * e[1] * e[2].cast(e[1].dtype())).cast(e[2].dtype());
   });
+  return Tensors{y, cast(b, scale, DType::f32)};
 }
 
 Results lower_mean_variance_norm(Builder& b, const Call& call) {
@@ -228,6 +229,8 @@ void add_normalizations(Registry& operators) {
   operators["LpNormalization"] = lower_lp_norm;
   operators["MeanVarianceNormalization"] = lower_mean_variance_norm;
   operators["RMSNormalization"] = lower_rms_norm;
+  // ONNX Runtime put its own in the default domain.
+  operators["SimplifiedLayerNormalization"] = lower_rms_norm;
   operators["Softmax"] = lower_softmax<false>;
 }
 

@@ -1,4 +1,4 @@
-// Linear quantization, and the products of quantized tensors, which are summed exactly in int32.
+// Linear quantization, and the products of quantized tensors.
 #include "base/lists.h"
 #include "base/narrow.h"
 #include "ops/compose.h"
@@ -107,38 +107,52 @@ Tensor aligned(Builder& b, const Tensor& values, int trailing) {
                            : reshape(b, values, concatenated(values.shape(), Syms(trailing, 1)));
 }
 
-/// An operand less its zero point, in int32.
-Tensor centred(Builder& b, const Call& call, size_t input, size_t zero_point, int trailing) {
+/// An operand less its zero point, as `dtype`.
+Tensor centred(Builder& b, const Call& call, size_t input, size_t zero_point, int trailing,
+               DType dtype) {
   require_quantized(call, input, zero_point);
-  Tensor x = cast(b, call.input(input), DType::i32);
-  if (!call.has_input(zero_point)) return x;
+  const Tensor& x = call.input(input);
+  require(size_of(x.dtype()) == 1, "input {} must hold 8-bit integers, not {}", input, x.dtype());
+  if (!call.has_input(zero_point)) return cast(b, x, dtype);
   const Tensor zero = aligned(b, call.input(zero_point), trailing);
   require_broadcasts_to(b, zero, x.shape());
-  return elementwise(b, {x, zero}, [](const Exprs& e) { return e[0] - e[1].cast(DType::i32); });
+  return elementwise(b, {x, zero}, [&](const Exprs& e) {
+    return (e[0].cast(widened(dtype)) - e[1].cast(widened(dtype))).cast(dtype);
+  });
 }
 
-/// The inputs that hold the operands of a product, and their zero points.
+/// The inputs that hold the operands of a product and their zero points, and the type that they
+/// are multiplied in. fp16 holds each of them exactly, and runs on matrix hardware; its sums are
+/// exact up to 2^24, and beyond that are rounded as the float that they become would be.
 struct Operands {
   size_t x;
   size_t x_zero_point;
   size_t w;
   size_t w_zero_point;
+  DType dtype;
 };
 
-constexpr Operands of_integer_form{0, 2, 1, 3};
-constexpr Operands of_qlinear_form{0, 2, 3, 5};
+Operands of_integer_form(const Call& call) {
+  return {0, 2, 1, 3, call.flag("becomes_float") ? DType::f16 : DType::i32};
+}
+
+constexpr Operands of_qlinear_form{0, 2, 3, 5, DType::f16};
 
 Tensor integer_product(Builder& b, const Call& call, const Operands& at) {
-  return matrix_product(b, centred(b, call, at.x, at.x_zero_point, 1),
-                        centred(b, call, at.w, at.w_zero_point, 0));
+  const Tensor x = centred(b, call, at.x, at.x_zero_point, 1, at.dtype);
+  const Tensor w = centred(b, call, at.w, at.w_zero_point, 0, at.dtype);
+  b.keep_fp32();  // The sums are far beyond fp16.
+  return cast(b, matrix_product(b, x, w), DType::i32);
 }
 
 Tensor integer_convolution(Builder& b, const Call& call, const Operands& at) {
   require(!call.has_input(at.x_zero_point) || is_single(call.input(at.x_zero_point)),
           "the input must have one zero point");
   const int filter_axes = static_cast<int>(kernel_of(call, call.input(at.w)).size()) + 1;
-  return convolve(b, call, centred(b, call, at.x, at.x_zero_point, 0),
-                  centred(b, call, at.w, at.w_zero_point, filter_axes));
+  const Tensor x = centred(b, call, at.x, at.x_zero_point, 0, at.dtype);
+  const Tensor w = centred(b, call, at.w, at.w_zero_point, filter_axes, at.dtype);
+  b.keep_fp32();
+  return cast(b, convolve(b, call, x, w), DType::i32);
 }
 
 /// From the sums of a QLinear operator to its output's scale and zero point.
@@ -164,18 +178,20 @@ Results lower_qlinear_conv(Builder& b, const Call& call) {
 
 void add_quantization(Registry& operators) {
   operators["ConvInteger"] = [](Builder& b, const Call& call) {
-    return integer_convolution(b, call, of_integer_form);
+    return integer_convolution(b, call, of_integer_form(call));
   };
   operators["DequantizeLinear"] = lower_dequantize;
   operators["DynamicQuantizeLinear"] = lower_dynamic_quantize;
   operators["MatMulInteger"] = [](Builder& b, const Call& call) {
-    return integer_product(b, call, of_integer_form);
+    return integer_product(b, call, of_integer_form(call));
   };
   operators["QLinearConv"] = lower_qlinear_conv;
   operators["QLinearMatMul"] = [](Builder& b, const Call& call) {
     return requantize(b, call, integer_product(b, call, of_qlinear_form), 1, 0);
   };
   operators["QuantizeLinear"] = lower_quantize;
+  operators["com.microsoft::DequantizeLinear"] = lower_dequantize;
+  operators["com.microsoft::QuantizeLinear"] = lower_quantize;
 }
 
 }  // namespace pumice::ops
