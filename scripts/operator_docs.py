@@ -4,8 +4,11 @@ import textwrap
 
 import onnx
 from onnx import helper
+from onnxruntime.capi._pybind_state import get_all_operator_schema
 
 import pumice
+
+MICROSOFT = "com.microsoft"
 
 INTRODUCTION = """\
 # Operators
@@ -14,7 +17,8 @@ INTRODUCTION = """\
 
 pumice reads ONNX's default domain from opset 6 to {newest}, on bool, 8- to 64-bit integers,
 float16, bfloat16, float32 and float64. Narrower types, such as int4 and float8, can be cast, moved,
-quantized and dequantized. It refuses strings, complex numbers, and a model with operators that are
+quantized and dequantized: see [Quantization](quantization.md).
+It refuses strings, complex numbers, and a model with operators that are
 not supported, and names each of them. A model of an older opset loads if none of its operators had
 changed by opset 6.
 """
@@ -69,7 +73,8 @@ NOTES = {
     "Bernoulli, Dropout, Multinomial, Random*": "Threefry-2x32, keyed by the session's and the "
     "node's `seed`; each run draws anew.",
     "BitCast": "A NaN loses its payload, and a device that flushes subnormals reads them as zeros.",
-    "ConvTranspose": "One contraction over all output phases; no zeros are inserted.",
+    "ConvTranspose": "One contraction over all output phases; no zeros are inserted, and a crop "
+    "costs no dispatch.",
     "CumSum, ScatterElements, ScatterND": "Floats are summed in a fixed tree, not one by one. Of "
     "several replacements the last wins.",
     "DFT, STFT": "Lengths up to 2^24, each compiled on its own. They stay in float32 under `fp16`.",
@@ -87,12 +92,22 @@ NOTES = {
     "RoiAlign": "Without a `sampling_ratio`, the number of samples is read back from the regions.",
     "TfIdfVectorizer": "Integer tokens only.",
     "TopK": "Always sorted; ties go to the lower index, and NaN is the greatest.",
+    "com.microsoft: Attention, MultiHeadAttention, QAttention": "No `do_rotary`, shared buffer, "
+    "beam indirection, or mask of rank 4 or of 3 * batch + 2 elements.",
+    "com.microsoft: GatherBlockQuantized": "An index out of range is an `InputError`, not zeros. "
+    "Every block has a scale of its own.",
+    "com.microsoft: GroupQueryAttention": "No head sink, smooth softmax, Q and K norms, "
+    "`query_seqlens`, or quantized or sliding cache. In a batch of one whose cache grows, "
+    "`seqlens_k` must be the total length less 1.",
+    "com.microsoft: MatMulNBits": "2, 4 or 8 bits. The input is never quantized, whatever "
+    "`accuracy_level` allows.",
 }
 
 
-def is_registered(operator: str) -> bool:
+def is_registered(operator: str, domain: str = "") -> bool:
     output = helper.make_empty_tensor_value_info("y")
-    graph = helper.make_graph([helper.make_node(operator, [], ["y"])], "probe", [], [output])
+    node = helper.make_node(operator, [], ["y"], domain=domain)
+    graph = helper.make_graph([node], "probe", [], [output])
     try:
         pumice.Session(helper.make_model(graph), device="cpu")
     except pumice.Error as error:
@@ -111,6 +126,9 @@ def main() -> None:
     print(INTRODUCTION.format(newest=onnx.defs.onnx_opset_version()))
     print(listing("Supported", supported))
     print(listing("Not supported", [name for name in operators if name not in supported]))
+    theirs = {schema.name for schema in get_all_operator_schema() if schema.domain == MICROSOFT}
+    print(listing(MICROSOFT, sorted(name for name in theirs if is_registered(name, MICROSOFT))))
+    print("ONNX Runtime's SimplifiedLayerNormalization, of the default domain, is supported too.\n")
     print("## Limits and choices\n\n| operator | note |\n|---|---|")
     for operator, note in NOTES.items():
         print(f"| {operator} | {note} |")

@@ -44,8 +44,15 @@ void sum_in_producers(ir::Graph& graph, const Target& target);
 /// Cuts a reduction of few, long rows in two: one over parts of rows, and one over those parts.
 void split_reductions(ir::Graph& graph, const Target& target);
 
+/// Lets a contraction do the work of a map that reads only a part of its results.
+void fold_crops(ir::Graph& graph);
+
+/// Undoes fusion's choice to store dequantized weights: runs read what those are made from.
+void inline_dequantization(ir::Graph& graph);
+
 /// Gives each contraction with a constant operand a node that writes that operand, once, in the
-/// order that its kernel reads. Whatever computes the operand folds into that node.
+/// order that its kernel reads. Whatever computes the operand folds into that node, but for
+/// dequantization (passes/codes.h).
 void prepack_weights(ir::Graph& graph, const Target& target);
 
 /// Gives each value between kernels and each weight the layout and storage of least total cost, and

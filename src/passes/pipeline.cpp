@@ -27,6 +27,7 @@ void optimize(ir::Graph& graph, const Target& target, const Settings& settings) 
 
   run("lowering", [] {});
   run("fusion", [&] { fuse(graph, target, fusion); });
+  run("inlining dequantization", [&] { inline_dequantization(graph); });
   run("choosing precision", [&] { choose_precision(graph, settings.fp16); });
   if (merges) run("fusing attention", [&] { fuse_attention(graph, target); });
   if (splits) run("splitting keys", [&] { split_keys(graph, target); });
@@ -35,6 +36,7 @@ void optimize(ir::Graph& graph, const Target& target, const Settings& settings) 
   if (merges) run("folding norms", [&] { fold_norms(graph, target); });
   if (merges) run("summing in producers", [&] { sum_in_producers(graph, target); });
   if (splits) run("splitting reductions", [&] { split_reductions(graph, target); });
+  if (merges) run("folding crops", [&] { fold_crops(graph); });
   run("prepacking", [&] { prepack_weights(graph, target); });
   run("choosing layouts", [&] { choose_layouts(graph, target, settings.storage); });
   if (merges) run("attaching stages", [&] { attach_stages(graph, target); });

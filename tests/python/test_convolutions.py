@@ -60,11 +60,16 @@ def test_kernels(operator, seed):
     assert_close(on_pumice(*case), on_onnxruntime(*case), 1e-4)
 
 
-@pytest.mark.parametrize(("kernel", "pad", "extra"), [(2, 0, 0), (4, 1, 0), (3, 1, 1)])
-def test_conv_transpose_that_doubles_is_one_dispatch(kernel, pad, extra):
+@pytest.mark.parametrize("dynamic", [[], [2, 3]])
+@pytest.mark.parametrize(
+    ("kernel", "stride", "pad", "extra"),
+    [(2, 2, 0, 0), (4, 2, 1, 0), (3, 2, 1, 1), (3, 2, 1, 0), (3, 2, 0, 0), (5, 3, 0, 0)],
+)
+def test_conv_transpose_is_one_dispatch(kernel, stride, pad, extra, dynamic):
     constants = [normal(8, 4, kernel, kernel), normal(4)]
-    geometry = {"strides": [2, 2], "pads": [pad] * 4, "output_padding": [extra] * 2}
-    model, feeds = make_model("ConvTranspose", [normal(1, 8, 5, 5)], constants, **geometry)
+    geometry = {"strides": [stride] * 2, "pads": [pad] * 4, "output_padding": [extra] * 2}
+    x = normal(1, 8, 5, 5)
+    model, feeds = make_model("ConvTranspose", [x], constants, dynamic=dynamic, **geometry)
     session = pumice.Session(model)
     assert_close(session.run(None, feeds), on_onnxruntime(model, feeds), 1e-4)
     assert session.explain()["dispatches"] == 1

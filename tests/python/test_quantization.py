@@ -1,0 +1,181 @@
+"""Quantized files as ONNX Runtime's tools write them, and the option `weights`."""
+
+import ml_dtypes
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+
+import pumice
+from quantizers import METHODS, assert_agrees_with_onnxruntime, quantize
+from single_node import assert_close, make_model, normal, on_onnxruntime, on_pumice
+
+PRECISIONS = pytest.mark.parametrize("precision", ["model", "fp16"])
+BITS = {"int8": 8, "int4": 4}
+
+
+def parse(text, **weights):
+    model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : 21]> {text}')
+    model.graph.initializer.extend(numpy_helper.from_array(v, name) for name, v in weights.items())
+    return model
+
+
+def relative_error(got, expected):
+    return np.linalg.norm(got - expected) / np.linalg.norm(expected)
+
+
+def classifier():
+    text = """g (float[1, 16, 6, 6] x) => (float[1, 80] y) {
+        a = Conv<pads = [1, 1, 1, 1]>(x, w1, b1)
+        b = Relu(a)
+        c = Conv<pads = [1, 1, 1, 1]>(b, w2)
+        d = Add(c, b)
+        e = GlobalAveragePool(d)
+        f = Flatten(e)
+        h = MatMul(f, w3)
+        y = Gemm<transB = 1>(h, w4, b4)
+    }"""
+    shapes = {"w1": (32, 16, 3, 3), "b1": [32], "w2": (32, 32, 3, 3), "w3": (32, 160)}
+    shapes |= {"w4": (80, 160), "b4": [80]}
+    weights = {name: normal(*shapes[name], seed=i) / 12 for i, name in enumerate(shapes)}
+    return parse(text, **weights), {"x": normal(1, 16, 6, 6)}
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_files_of_onnxruntimes_quantizers(method, tmp_path):
+    model, feeds = classifier()
+    assert_agrees_with_onnxruntime(quantize(model, feeds, method, tmp_path), feeds)
+
+
+def test_integer_products_are_exact_beyond_a_floats_digits():
+    x, w = np.full((2, 1001), 255, np.uint8), np.full((1001, 8), 253, np.uint8)
+    (y,) = on_pumice(*make_model("MatMulInteger", [x], [w]))
+    assert (y == 1001 * 255 * 253).all()
+
+
+@PRECISIONS
+@pytest.mark.parametrize("rows", [1, 5])
+@pytest.mark.parametrize("dtype", [np.uint8, ml_dtypes.int4, ml_dtypes.uint2])
+def test_dequantized_weights_stay_packed(dtype, rows, precision):
+    limits = ml_dtypes.iinfo(dtype)
+    w = np.random.default_rng(0).integers(limits.min, limits.max + 1, (250, 203)).astype(dtype)
+    scale, zero = normal(203), w[0]
+    text = f"""g (float[{rows}, 250] x) => (y) {{
+        f = DequantizeLinear(w, scale, zero)
+        y = MatMul(x, f)
+    }}"""
+    session = pumice.Session(parse(text, w=w, scale=scale, zero=zero), precision=precision)
+    x = normal(rows, 250)
+    (y,) = session.run(None, {"x": x})
+    expected = x @ ((w.astype("f") - zero.astype("f")) * scale)
+    assert relative_error(y, expected) < (1e-3 if precision == "fp16" else 1e-6)
+    assert session.explain()["weight_bytes"] < 1.25 * w.size * limits.bits / 8
+    assert session.explain()["dispatches"] == 1
+
+
+def test_transposed_convolution_reads_no_code_beyond_its_kernel():
+    w = np.random.default_rng(0).integers(-128, 128, (32, 16, 3, 3)).astype(np.int8)
+    text = """g (float[1, 32, 3, 3] x) => (y) {
+        f = DequantizeLinear(w, scale)
+        y = ConvTranspose<strides = [2, 2]>(x, f)
+    }"""
+    case = parse(text, w=w, scale=np.float32(0.01)), {"x": normal(1, 32, 3, 3)}
+    assert_close(on_pumice(*case), on_onnxruntime(*case), 1e-4)
+
+
+def in_blocks(rows, weights):
+    """What docs/quantization.md says that each row becomes."""
+    reach = 2 ** (BITS[weights] - 1)
+    blocks = rows.astype(np.float64).reshape(-1, 32)
+    extremes = np.take_along_axis(blocks, np.abs(blocks).argmax(1)[:, None], 1)
+    scales = (extremes / -reach).astype(ml_dtypes.bfloat16).astype(np.float64)
+    codes = np.clip(np.round(blocks * (1 / scales)), -reach, reach - 1)
+    return (codes * scales).reshape(rows.shape).astype(np.float32)
+
+
+TABLE = normal(4096, 256)
+HEADS = {
+    "Gemm": ("y = Gemm<transB = 1>(x, table)", {}),
+    "Transpose": ("t = Transpose(table) y = MatMul(x, t)", {}),
+    "copy": ("y = MatMul(x, t)", {"t": TABLE.T}),
+    "none": ("y = Identity(x)", {}),
+}
+
+
+@pytest.mark.parametrize(
+    ("head", "weights", "precision"),
+    [
+        ("Gemm", "int8", "model"),
+        ("Transpose", "int4", "fp16"),
+        ("copy", "int8", "fp16"),
+        ("none", "int4", "model"),
+    ],
+)
+def test_a_tied_table_is_stored_once(head, weights, precision):
+    nodes, more = HEADS[head]
+    text = f"g (int32[2] ids) => (x, y) {{ x = Gather(table, ids) {nodes} }}"
+    session = pumice.Session(parse(text, table=TABLE, **more), weights=weights, precision=precision)
+    x, y = session.run(None, {"ids": np.int32([4095, 7])})
+    table = in_blocks(TABLE, weights)
+    assert_close([x], [table[[4095, 7]]])
+    expected = x if head == "none" else x @ table.T
+    assert relative_error(y, expected) < (1e-3 if precision == "fp16" else 1e-6)
+    assert session.explain()["weight_bytes"] < TABLE.size * (BITS[weights] + 0.6) / 8
+    with pytest.raises(pumice.InputError, match="out of range"):
+        session.run(None, {"ids": np.int32([4096, 7])})
+
+
+W = normal(128, 96)
+
+
+def test_weights_behind_a_folded_norm():
+    text = """g (float[4, 128] x) => (y) {
+        a = MatMul(x, first)
+        b = LayerNormalization(a, gain, shift)
+        c = MatMul(b, w)
+        d = MatMul(b, v)
+        y = Mul(c, d)
+    }"""
+    weights = {"first": normal(128, 128, seed=1), "w": W, "v": normal(128, 96, seed=2)}
+    model = parse(text, gain=normal(128), shift=normal(128, seed=1), **weights)
+    feeds = {"x": normal(4, 128, seed=3)}
+    plain = pumice.Session(model, precision="fp16")
+    session = pumice.Session(model, weights="int4", precision="fp16")
+    (expected,) = on_pumice(model, feeds, weights="int4", device="cpu")
+    assert relative_error(session.run(None, feeds)[0], expected) < 3e-3
+    assert relative_error(plain.run(None, feeds)[0], expected) > 3e-2
+    assert session.explain()["dispatches"] == plain.explain()["dispatches"]
+    assert session.explain()["weight_bytes"] < 0.4 * plain.explain()["weight_bytes"]
+
+
+def test_weights_that_a_branch_reads():
+    text = """g (float[1, 128] x, bool c) => (y) {
+        y = If(c) <then_branch = a () => (p) { p = MatMul(x, w) },
+                   else_branch = b () => (q) { n = Neg(x) q = MatMul(n, w) }>
+    }"""
+    x = normal(1, 128)
+    (y,) = on_pumice(parse(text, w=W), {"x": x, "c": np.array(False)}, weights="int4")
+    assert_close([y], [-x @ in_blocks(W.T, "int4").T], 1e-4)
+
+
+@pytest.mark.parametrize("scale", [0, 1e-30, 1e30])
+def test_any_magnitude_and_a_last_block_that_is_short(scale):
+    x, w = normal(2, 100), normal(100, 96) * np.float32(scale)
+    (y,) = on_pumice(*make_model("MatMul", [x], [w]), weights="int8", device="cpu")
+    np.testing.assert_allclose(y, x @ w, atol=0.3 * scale)
+
+
+def test_what_is_left_alone():
+    x = normal(2, 128)
+    model, feeds = make_model("MatMul", [x], [W])
+    model.graph.node[0].name = "head"
+    assert_close(on_pumice(model, feeds, weights="int4", keep_fp32=["head"]), [x @ W], 1e-4)
+    masked = np.where(W > 3, np.float32(np.inf), W)
+    case = make_model("MatMul", [x], [masked])
+    assert_close(on_pumice(*case, weights="int4", device="cpu"), on_pumice(*case, device="cpu"))
+
+
+def test_a_quantized_weight_cannot_be_overridden():
+    model = parse("g (float[2, 128] x, float[128, 96] w) => (y) { y = MatMul(x, w) }", w=W)
+    with pytest.raises(pumice.InputError, match="'w'"):
+        on_pumice(model, {"x": normal(2, 128), "w": -W}, weights="int8", device="cpu")
