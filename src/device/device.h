@@ -77,6 +77,8 @@ class Image {
 class Pipeline {
  public:
   virtual ~Pipeline() = default;
+  /// Its kernel's. A Dispatch lists these inputs like the others; the back end copies them.
+  std::vector<kir::PooledInput> pooled;
 };
 
 struct Argument {

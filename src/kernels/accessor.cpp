@@ -17,7 +17,7 @@ std::variant<kir::Buffer, kir::Image> declare(kir::Builder& k, kir::Memory::Kind
   if (kind == kir::Memory::Kind::shared)
     return kir::Buffer::shared(k, std::move(name), type.dtype, value.capacity_bytes() / 4);
   // A caller's tensor is only as large as its actual shape.
-  const int64_t count = product(type.layout.padded(value.stored_shape())).range().lo;
+  const Sym count = product(type.layout.padded(value.stored_shape()));
   return kir::Buffer::input(k, std::move(name), type.dtype, count);
 }
 

@@ -6,6 +6,7 @@
 #include "base/lists.h"
 #include "ir/walk.h"
 #include "kernels/math.h"
+#include "kir/pool.h"
 
 namespace pumice::kernels {
 
@@ -195,7 +196,9 @@ kir::Kernel Writer::complete() {
     const Value one = number(1, DType::u32);
     when(faulted_->get(), [&] { status_->atomic_or(0, one); });
   }
-  return finish();
+  kir::Kernel kernel = finish();
+  kir::pool_inputs(kernel, task_.target.limits.buffers);
+  return kernel;
 }
 
 Value Writer::all(std::span<const Sym> conditions) {

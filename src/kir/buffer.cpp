@@ -83,9 +83,14 @@ Value from_bits(Value bits, DType dtype) {
   }
 }
 
-Buffer Buffer::input(Builder& k, std::string name, DType dtype, int64_t count) {
-  const int64_t bytes = count * static_cast<int64_t>(size_of(dtype));
-  return {k, k.add_memory({Memory::Kind::input, std::move(name), bytes}), dtype};
+Buffer Buffer::input(Builder& k, std::string name, DType dtype, const Sym& count) {
+  const auto [least, most] = (count * static_cast<int64_t>(size_of(dtype))).range();
+  return {k,
+          k.add_memory({.kind = Memory::Kind::input,
+                        .name = std::move(name),
+                        .bytes = least,
+                        .most_bytes = most}),
+          dtype};
 }
 
 Buffer Buffer::output(Builder& k, std::string name, DType dtype) {

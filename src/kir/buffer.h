@@ -23,8 +23,8 @@ struct Element {
 /// Elements are held in registers as widened(dtype). A buffer's size is a multiple of 16 bytes.
 class Buffer {
  public:
-  /// Of at least `count` elements.
-  static Buffer input(Builder& k, std::string name, DType dtype, int64_t count);
+  /// Of `count` elements, which may depend on run-time sizes.
+  static Buffer input(Builder& k, std::string name, DType dtype, const Sym& count);
   static Buffer output(Builder& k, std::string name, DType dtype);
   /// Shared memory can only be written in whole words.
   static Buffer shared(Builder& k, std::string name, DType dtype, int64_t count);

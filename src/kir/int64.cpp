@@ -156,8 +156,10 @@ Value to_float(const Pair& x, DType to) {
   const Value dropped = select(equal(x.high, 0), exponent, exponent - 126);
   const Pair kept = shift_right(x, dropped, DType::u64);
   const Value sticky = one_if(!are_equal(shift_left(kept, dropped), x));
-  return ((kept.low | sticky).cast(DType::f32) * ((dropped + 127) << 23).bitcast({DType::f32}))
-      .cast(to);
+  // From two exact halves, because SwiftShader rounds a word of 32 bits twice.
+  const Value word = kept.low | sticky;
+  const Value rounded = (word >> 16).cast(DType::f32) * 65536 + (word & 0xffff).cast(DType::f32);
+  return (rounded * ((dropped + 127) << 23).bitcast({DType::f32})).cast(to);
 }
 
 Pair from_float(Value x) {

@@ -85,8 +85,17 @@ struct Memory {
   Storage storage = Storage::buffer;
   /// Each of a texel's four lanes. Booleans are held as uint8, and bf16 as uint16.
   DType texel = DType::f32;
+  int64_t most_bytes = 0;  ///< That the kernel may read of an input in a buffer.
 
   bool is_image() const { return storage != Storage::buffer; }
+};
+
+/// An input that is copied into a part of the kernel's last argument, and not bound: see
+/// kir/pool.h.
+struct PooledInput {
+  int argument;  ///< Its place among the arguments that the kernel was written with.
+  int64_t offset;
+  int64_t bytes;
 };
 
 struct Kernel {
@@ -98,6 +107,7 @@ struct Kernel {
   /// Its inputs and outputs are its arguments, in this order.
   std::vector<Memory> memories;
   std::vector<Instruction> code;
+  std::vector<PooledInput> pooled;
 
   /// The places in `memories` of the arguments.
   std::vector<int> arguments() const;

@@ -15,6 +15,15 @@ struct Switch {
   void (*turn_off)(Target&);
 };
 
+/// Sizes of memory stay, since they decide what can run and not how.
+void lower_limits(Target& target) {
+  for (int64_t Limits::*limit :
+       {&Limits::threads, &Limits::shared_bytes, &Limits::grid_width, &Limits::buffers,
+        &Limits::image_2d, &Limits::image_3d, &Limits::sampled_images, &Limits::storage_images}) {
+    target.limits.*limit = Limits().*limit;
+  }
+}
+
 constexpr auto switches = std::to_array<Switch>({
     // No kernel uses NVIDIA's second version, so hiding it changes nothing.
     {"coopmat2", [](const Target&) { return false; }, [](Target&) {}},
@@ -40,6 +49,8 @@ constexpr auto switches = std::to_array<Switch>({
      }},
     {"address", [](const Target& t) { return t.features.address; },
      [](Target& t) { t.features.address = false; }},
+    // Leaves the least that Vulkan guarantees.
+    {"limits", [](const Target&) { return false; }, lower_limits},
 });
 
 }  // namespace

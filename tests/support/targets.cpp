@@ -46,6 +46,6 @@ Target unknown_lanes() {
           .matrix = MatrixUnit{16, 16, 16}};
 }
 
-Target bare_vulkan() { return {.name = "bare_vulkan", .limits = {.buffers = 12}}; }
+Target bare_vulkan() { return {.name = "bare_vulkan"}; }
 
 }  // namespace pumice::test

@@ -15,8 +15,7 @@ std::vector<int64_t> nvidia_positions(bool is_b);
 Target nvidia_like();
 /// Matrices whose lanes the probe did not understand, in subgroups of 64.
 Target unknown_lanes();
-/// Vulkan 1.1 with no optional feature, the least of every limit, and the 12 buffers that a
-/// kernel may need.
+/// Vulkan 1.1 with no optional feature, and the least of every limit.
 Target bare_vulkan();
 
 }  // namespace pumice::test

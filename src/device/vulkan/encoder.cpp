@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 #include "base/lists.h"
+#include "device/pooling.h"
+#include "device/vulkan/memory.h"
 #include "device/vulkan/pipeline.h"
 #include "device/vulkan/resources.h"
 
@@ -57,6 +59,11 @@ struct Encoder::Scope {
 Encoder::Encoder(std::shared_ptr<Context> context, VkCommandBuffer buffer,
                  std::span<const Command> commands, const std::function<void()>& after_each)
     : context_(std::move(context)), api_(context_->api()), buffer_(buffer) {
+  std::vector<Command> with_copies;
+  if (const int64_t bytes = pool_bytes(commands); bytes > 0) {
+    pool_ = Allocator(context_).allocate(bytes, MemoryKind::device, {});
+    commands = with_copies = with_pool(commands, *pool_);
+  }
   create_descriptor_pool(commands);
   // Our own earlier runs were waited for, and so will this be. An application's work may be
   // neither.
@@ -71,7 +78,9 @@ Encoder::Encoder(std::shared_ptr<Context> context, VkCommandBuffer buffer,
     recent = next;
     for (const Command& command : phase.commands) {
       std::visit([&](const auto& one) { add(one); }, command);
-      if (after_each) after_each();
+      const auto* copy = std::get_if<Copy>(&command);
+      const bool fills_pool = pool_ && copy != nullptr && copy->to.buffer == pool_.get();
+      if (after_each && !fills_pool) after_each();
     }
   }
   const auto downloads = [](const Command& command) {

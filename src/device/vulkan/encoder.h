@@ -36,6 +36,7 @@ class Encoder {
   const Api& api_;
   VkCommandBuffer buffer_;
   Owned<VkDescriptorPool> descriptors_;
+  std::unique_ptr<Buffer> pool_;  // for kernels with pooled inputs
   int64_t barriers_ = 0;
 };
 

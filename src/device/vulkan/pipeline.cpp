@@ -103,6 +103,7 @@ VulkanPipeline::VulkanPipeline(const std::shared_ptr<Context>& context, const ki
                                const Features& features, const DiskCache& cache)
     : grid_x(kernel.grid_x), grid_y(kernel.grid_y) {
   const Api& api = context->api();
+  pooled = kernel.pooled;
   const uint32_t arguments = kernel.arguments().size();
   const uint32_t address_bytes = arguments * sizeof(VkDeviceAddress);
   const bool by_address = features.address && features.int64 && !kernel.has_images() &&

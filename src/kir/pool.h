@@ -1,0 +1,12 @@
+// Kernels that take more buffers than a device can bind. Vulkan only promises four.
+#pragma once
+
+#include "kir/kernel.h"
+
+namespace pumice::kir {
+
+/// Replaces the smallest inputs with one last argument, the pool, until at most `limit` buffers are
+/// left or no input is. Kernel::pooled then says what to copy where before each dispatch.
+void pool_inputs(Kernel& kernel, int64_t limit);
+
+}  // namespace pumice::kir
