@@ -77,6 +77,7 @@ std::vector<Type> types_of(const Graph& graph) {
 void verify_formats(const Graph& graph, const std::vector<Type>& declared) {
   for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
     const Value& value = graph.values[id];
+    if (value.role == Value::Role::local) continue;
     Fault fault = fault_in_names(value.type);
     if (!fault) fault = fault_in_storage(value);
     if (!fault && id < std::ssize(declared)) fault = fault_against(value, declared[id]);

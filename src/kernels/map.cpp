@@ -5,21 +5,24 @@
 #include "ir/texture.h"
 #include "kernels/generators.h"
 #include "kernels/stages.h"
+#include "kernels/texels.h"
 
 namespace pumice::kernels {
 
 Generated generate_map(const Task& task) {
   const ir::Store& store = task.node.stores[0];
   const ir::Value& output = task.graph.values[store.value];
-  const Traversal elements(task.node.axes, output.type.layout);
+  const auto texel = texel_variable(task.graph, task.node, task.target);
+  const Traversal elements =
+      texel ? in_texels(task.node.axes, *texel) : Traversal(task.node.axes, output.type.layout);
 
   // Whole words or texels at least. More only while that leaves a thread for every lane of the
   // device.
   const auto bytes = static_cast<int64_t>(size_of(output.type.dtype));
   const int64_t spare = elements.size() / (task.target.compute_units * 128);
   const int64_t least =
-      output.type.storage == Storage::buffer ? ceil_div(4, bytes) : ir::texel_lanes;
-  const int64_t most = std::clamp(spare, least, 16 / bytes);
+      output.type.storage == Storage::buffer && !texel ? ceil_div(4, bytes) : ir::texel_lanes;
+  const int64_t most = std::clamp(spare, least, std::max(least, 16 / bytes));
   const int64_t width =
       power_of_two_dividing(elements.is_dynamic() ? elements.run_length() : elements.size(), most);
   const int64_t vectors = ceil_div(elements.size(), width);

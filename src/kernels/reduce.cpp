@@ -14,13 +14,10 @@ namespace {
 
 constexpr int64_t max_window = 64;
 
-/// Gives each thread four neighbours along `variable`: a texel, which may end in padding.
+/// Gives each thread four neighbours along `variable`.
 void hold_texels(RowPlan& plan, const ir::Node& node, const Sym& variable) {
   const bool is_inner = contains(indices_of(node.inner), variable);
-  const ir::Axes& axes = is_inner ? node.inner : node.axes;
-  const int axis = axis_following(indices_of(axes), variable);
-  const auto order = ir::Layout::row_major(static_cast<int>(axes.size()));
-  (is_inner ? plan.along : plan.rows) = {axes, order.packed(axis, ir::texel_lanes)};
+  (is_inner ? plan.along : plan.rows) = in_texels(is_inner ? node.inner : node.axes, variable);
   (is_inner ? plan.width : plan.rows_per_thread) = ir::texel_lanes;
   plan.team = std::min<int64_t>(plan.team, 256);  // so that its exchange still fits
 }

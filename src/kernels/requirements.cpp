@@ -91,7 +91,9 @@ bool Operand::is_meant_by(const Requirement& requirement) const {
   }
   if (requirement.operand != lhs && requirement.operand != rhs) return true;
   if (node_->kind != ir::Node::Kind::contract) return false;
-  return loads(requirement.operand == lhs ? node_->lhs() : node_->rhs(), value_);
+  if (requirement.operand == lhs) return loads(node_->lhs(), value_);
+  return std::ranges::any_of(sequence(0, node_->products),
+                             [&](int product) { return loads(node_->rhs(product), value_); });
 }
 
 std::vector<ir::Layout> Operand::required_layouts() const {
@@ -136,17 +138,24 @@ bool is_conversion(const ir::Graph& graph, const ir::Node& node) {
          graph.values[store.element.value()].type.shape == graph.values[store.value].type.shape;
 }
 
+std::optional<std::string> unmet_requirement(const ir::Graph& graph, const ir::Node& node,
+                                             const Target& target) {
+  const Sym variable = texel_variable(graph, node, target).value_or(0);
+  for (const Operand& operand : Operand::all_of(graph, node, target)) {
+    const ir::Type& type = graph.values[operand.value()].type;
+    const auto needed = operand.objection({type.layout, type.storage}, variable);
+    if (!needed) continue;
+    return message("{} (%{}) is {} in a {}, but the {} kernel needs {}", operand.name(),
+                   operand.value(), ir::layout_string(type), type.storage, family_of(node, target),
+                   *needed);
+  }
+  return std::nullopt;
+}
+
 void verify_requirements(const ir::Graph& graph, const Target& target) {
   for (const ir::Node& node : graph.nodes) {
-    const Sym variable = texel_variable(graph, node, target).value_or(0);
-    for (const Operand& operand : Operand::all_of(graph, node, target)) {
-      const ir::Type& type = graph.values[operand.value()].type;
-      const auto needed = operand.objection({type.layout, type.storage}, variable);
-      if (!needed) continue;
-      fail<LayoutError>("{} {}: {} (%{}) is {} in a {}, but the {} kernel needs {}", node.kind,
-                        source_names(graph, node), operand.name(), operand.value(),
-                        ir::layout_string(type), type.storage, family_of(node, target), *needed);
-    }
+    if (const auto fault = unmet_requirement(graph, node, target))
+      fail<LayoutError>("{} {}: {}", node.kind, source_names(graph, node), *fault);
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/lists.h"
 #include "ir/texture.h"
+#include "kernels/access.h"
 #include "kernels/attention.h"
 #include "kernels/contraction.h"
 #include "kernels/generate.h"
@@ -70,15 +71,17 @@ Syms texel_variables(const ir::Node& node, const Target& target) {
 
 bool fills_texels(const ir::Node& node, const ir::Store& store, const Syms& shape,
                   const ir::Layout& layout, const Sym& variable) {
-  if (store.is_block_sum || !store.conditions.empty()) return false;
+  if (store.is_block_sum) return false;
   if (ir::filled_lanes(layout, shape) == 1) return true;
-  // A map visits its points in the order of its first result.
-  if (node.kind == ir::Node::Kind::map) {
-    return store.value == node.stores[0].value && store.index == indices_of(node.axes) &&
+  // A map with one result visits its points in the order of that, whatever it is.
+  if (node.kind == ir::Node::Kind::map && node.stores.size() == 1) {
+    return store.conditions.empty() && store.index == indices_of(node.axes) &&
            shape == extents_of(node.axes);
   }
   const int axis = ir::texel_axis(layout);
   if (axis < 0 || variable.is_constant()) return false;
+  const auto varies = [&](const Sym& condition) { return depends_on(condition, variable); };
+  if (std::ranges::any_of(store.conditions, varies)) return false;
   // Where the variable ends in the middle of a texel, the rest of that must be padding.
   const Sym& extent = variable.atom()->extent;
   const bool ends_well =
@@ -99,6 +102,11 @@ std::optional<Sym> texel_variable(const ir::Graph& graph, const ir::Node& node,
   const Syms variables = texel_variables(node, target);
   const auto found = std::ranges::find_if(variables, serves_all);
   return found == variables.end() ? std::nullopt : std::optional(*found);
+}
+
+Traversal in_texels(const ir::Axes& axes, const Sym& variable) {
+  const auto order = ir::Layout::row_major(static_cast<int>(axes.size()));
+  return {axes, order.packed(axis_following(indices_of(axes), variable), texel_lanes)};
 }
 
 }  // namespace pumice::kernels

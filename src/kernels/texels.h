@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "ir/graph.h"
+#include "kernels/traversal.h"
 #include "target/target.h"
 
 namespace pumice::kernels {
@@ -20,5 +21,8 @@ bool fills_texels(const ir::Node& node, const ir::Store& store, const Syms& shap
 /// The one of texel_variables that serves all of the node's stores into images, if they need one.
 std::optional<Sym> texel_variable(const ir::Graph& graph, const ir::Node& node,
                                   const Target& target);
+
+/// `axes` with four values of `variable` at a time innermost. The last four may end in padding.
+Traversal in_texels(const ir::Axes& axes, const Sym& variable);
 
 }  // namespace pumice::kernels

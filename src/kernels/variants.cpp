@@ -11,6 +11,12 @@ namespace {
 
 using Kind = ir::Node::Kind;
 
+/// A depthwise convolution has its vectors along the batch, which is where its channels are.
+bool runs_along_batch(const Contraction& contraction) {
+  return contraction.columns.size() == 1 && contraction.batch.size() > 1 &&
+         contraction.rows.size() > 1;
+}
+
 std::vector<Wish> attention_wishes(const ir::Node& node, int64_t step) {
   const Attention attention(node);
   std::vector<Wish> wishes = {{attention.query, {node.inner[1].index, step}},
@@ -25,26 +31,30 @@ std::vector<Wish> attention_wishes(const ir::Node& node, int64_t step) {
 
 std::vector<Wish> wishes_of(const ir::Node& node, const Target& target) {
   const Family family = family_of(node, target);
-  const bool has_fragments = family == Family::fragment || family == Family::attention;
-  const int64_t step = has_fragments ? Lanes::halves * target.matrix.value().k : 1;
+  // A depthwise kernel takes the packs that its neighbours do.
+  const bool has_packs =
+      family == Family::fragment || family == Family::attention ||
+      (family == Family::depthwise && node.half_operands && target.matrix && target.matrix->lanes);
+  const int64_t step = has_packs ? Lanes::halves * target.matrix.value().k : 1;
   if (node.kind == Kind::attention) return attention_wishes(node, step);
   if (node.kind != Kind::contract) return {};
   const Contraction contraction(node);
-  // A depthwise convolution has its vectors along the batch, which is where its channels are.
-  const bool is_depthwise = contraction.columns.size() == 1 && contraction.batch.size() > 1 &&
-                            contraction.rows.size() > 1;
-  const Run run = {(is_depthwise ? contraction.batch : contraction.depth).axes().back().index,
-                   step};
-  return {{node.reductions[0].body, run}};
+  const Traversal& along = runs_along_batch(contraction) ? contraction.batch : contraction.depth;
+  std::vector<Wish> wishes = {{node.lhs(), {along.axes().back().index, step}}};
+  for (int product = 0; product < node.products; ++product)
+    wishes.push_back({node.rhs(product), wishes[0].run});
+  return wishes;
 }
 
-std::vector<Run> variants_of(const ir::Node& node, const std::vector<int64_t>& packs) {
+std::vector<Run> variants_of(const ir::Node& node, const Target& target,
+                             const std::vector<int64_t>& packs) {
   if (node.kind == Kind::contract || node.kind == Kind::attention) {
     const Traversal columns =
         node.kind == Kind::contract ? Contraction(node).columns : Attention(node).mix.columns;
     if (columns.size() > 1) return {{columns.axes().back().index, 1}};
   }
-  const ir::Axes axes = node.kind == Kind::reduce ? concatenated(node.axes, node.inner) : node.axes;
+  ir::Axes axes = node.kind == Kind::reduce ? concatenated(node.axes, node.inner) : node.axes;
+  if (family_of(node, target) == Family::depthwise) axes = Contraction(node).batch.axes();
   std::vector<Run> runs;
   for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
     if (axis->index.is_constant()) continue;

@@ -21,7 +21,8 @@ std::vector<Wish> wishes_of(const ir::Node& node, const Target& target);
 
 /// Each run along which the kernel's threads can hold neighbouring results, in whole axes or in
 /// one of `packs`. There is at least one; its variable is a constant if the node has one point.
-std::vector<Run> variants_of(const ir::Node& node, const std::vector<int64_t>& packs);
+std::vector<Run> variants_of(const ir::Node& node, const Target& target,
+                             const std::vector<int64_t>& packs);
 
 /// Whether an axis of this extent divides into more than one such pack.
 bool divides_into(const Sym& extent, int64_t pack);

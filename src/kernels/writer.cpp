@@ -230,8 +230,10 @@ void Writer::store(const ir::Node& node, std::span<const Outcome> outcomes, bool
     for (size_t i = 0; i < stores.size(); ++i) {
       const ir::Store& store = stores[i];
       const Value happens = at.exists() & all(at.index(store.conditions));
-      if (happens.is_false()) continue;
-      elements[i].push_back({at.index(store.index), at.evaluate(store.element, happens), happens});
+      // An image checks that it is given every lane of a texel, even one that is padding.
+      const Value element = happens.is_false() ? number(0, widened(store.element.dtype()))
+                                               : at.evaluate(store.element, happens);
+      elements[i].push_back({at.index(store.index), element, happens});
     }
   }
   for (size_t i = 0; i < stores.size(); ++i) tensor(stores[i].value).store(elements[i]);

@@ -7,6 +7,7 @@
 
 #include "base/lists.h"
 #include "ir/walk.h"
+#include "kernels/requirements.h"
 
 #include "passes/merging.h"
 #include "passes/passes.h"
@@ -91,7 +92,7 @@ class StageAttacher {
     return (host.kind == Node::Kind::map ||
             (runs_by_rows(host) && terms_of(host) <= max_reader_terms)) &&
            host.stages.size() <= max_stages && 4 * floats <= target_.limits.shared_bytes / 4 &&
-           fits_bindings(host, target_);
+           fits_bindings(host, target_) && !kernels::unmet_requirement(graph_, host, target_);
   }
 
   /// Shared memory holds fp32, whatever type the stage's results have.

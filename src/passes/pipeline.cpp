@@ -40,7 +40,9 @@ void optimize(ir::Graph& graph, const Target& target, const Settings& settings) 
   run("prepacking", [&] { prepack_weights(graph, target); });
   run("choosing layouts", [&] { choose_layouts(graph, target, settings.storage); });
   if (merges) run("attaching stages", [&] { attach_stages(graph, target); });
-  if (merges) run("eliding concatenations", [&] { elide_concats(graph); });
+  // A piece takes the layout of its whole, which may not be what a back end asked for.
+  if (merges && target.requirements.empty())
+    run("eliding concatenations", [&] { elide_concats(graph); });
   kernels::verify_requirements(graph, target);
 }
 

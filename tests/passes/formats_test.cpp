@@ -26,6 +26,13 @@ using Role = ir::Value::Role;
 
 const passes::Settings textures = {.fp16 = true, .storage = StoragePolicy::texture};
 
+/// With enough buffers that a convolution fuses with its bias.
+Target plain() {
+  Target target = bare_vulkan();
+  target.limits.buffers = 12;
+  return target;
+}
+
 TestModel two_convolutions(const Sym& batch, int64_t channels, int64_t side = 6) {
   TestModel m;
   const auto hidden = m.op("Conv", {m.input({batch, 3, side, side}), m.weight({channels, 3, 1, 1}),
@@ -96,7 +103,7 @@ TEST(Textures, HoldActivationsAndWeightsOnEveryKindOfDevice) {
       {heads.input(shape), heads.op("Transpose", {heads.input(shape)}, {{"perm", Ints{0, 2, 1}}})});
   const auto mixed = heads.op("MatMul", {heads.op("Softmax", {scores}), heads.input(shape)});
   heads.output(heads.op("MatMul", {mixed, heads.weight({32, 5})}));
-  for (const Target& target : {nvidia_like(), unknown_lanes(), bare_vulkan()}) {
+  for (const Target& target : {nvidia_like(), unknown_lanes(), plain()}) {
     SCOPED_TRACE(target.name);
     expect_textures_throughout(two_convolutions(Sym::size("batch", {3, 4}), 7), target);
     expect_textures_throughout(heads, target);
@@ -104,7 +111,7 @@ TEST(Textures, HoldActivationsAndWeightsOnEveryKindOfDevice) {
 }
 
 TEST(Textures, AreTheDefaultOnlyWhereTheTargetPrefersThem) {
-  Target target = bare_vulkan();
+  Target target = plain();
   const TestModel model = two_convolutions(1, 8);
   EXPECT_EQ(hidden_format(model.optimized(target)), "NHWC buffer");
   target.prefers_textures = true;
@@ -114,7 +121,7 @@ TEST(Textures, AreTheDefaultOnlyWhereTheTargetPrefersThem) {
 }
 
 TEST(Textures, GiveWayToThreeDimensionsAndThenToBuffersAsTheTensorGrows) {
-  Target target = bare_vulkan();
+  Target target = plain();
   target.limits.image_2d = target.limits.image_3d = 16;
   const auto format_at = [&](int64_t side) {
     return hidden_format(two_convolutions(1, 8, side).optimized(target, textures));
@@ -125,7 +132,7 @@ TEST(Textures, GiveWayToThreeDimensionsAndThenToBuffersAsTheTensorGrows) {
 }
 
 TEST(Textures, StayWithinTheImagesThatAKernelCanBind) {
-  Target target = bare_vulkan();
+  Target target = plain();
   target.limits.sampled_images = 1;
   const ir::Graph graph = two_convolutions(1, 8).optimized(target, textures);
   const std::vector<ir::ValueId> inputs = dispatched(graph).back().inputs();
@@ -148,7 +155,7 @@ TEST(Textures, AtAnOutputAreConvertedOnlyIfTheKernelCannotFillTheirTexels) {
 
 /// A back end whose multiplier reads aligned channels, and weights in an order of its own.
 Target demanding() {
-  Target target = bare_vulkan();
+  Target target = plain();
   target.requirements = {{"fma", Operand::lhs, "N**C[a=32]"},
                          {"fma", Operand::rhs, "GO[p=4][acme:4x4]I[p=4]", Storage::texture2d}};
   return target;
@@ -210,7 +217,7 @@ TEST(BrokenPass, TurnsATransposeIntoAReshapeThatKeepsTheOldLayout) {
 }
 
 TEST(BrokenPass, LeavesAConstantUnconverted) {
-  Target target = bare_vulkan();
+  Target target = plain();
   target.requirements = {{"map", Operand::input, "NC[p=4]HW"}};
   TestModel m;
   m.output(m.op("Add", {m.input({6}), m.weight({1, 8, 6, 6})}));

@@ -104,6 +104,7 @@ class Modeller {
 
   LayoutProblem build() && {
     list_formats();
+    keep_block_sums_as_they_are();
     for (ir::ValueId id = 0; id < std::ssize(graph_.values); ++id) add_value(id);
     for (size_t node = 0; node < graph_.nodes.size(); ++node) add_node(node);
     return std::move(result_);
@@ -134,6 +135,15 @@ class Modeller {
     }
   }
 
+  /// They are few, and one thread at a time stores each.
+  void keep_block_sums_as_they_are() {
+    for (const ir::Node& node : graph_.nodes) {
+      for (const ir::Store& store : node.stores) {
+        if (store.is_block_sum) result_.formats[store.value].resize(1);
+      }
+    }
+  }
+
   void add_value(ir::ValueId id) {
     const Formats& formats = result_.formats[id];
     result_.problem.options.push_back(static_cast<int>(formats.size()));
@@ -149,7 +159,7 @@ class Modeller {
 
   void add_node(size_t number) {
     const ir::Node& node = graph_.nodes[number];
-    const std::vector<Run> variants = kernels::variants_of(node, packs_);
+    const std::vector<Run> variants = kernels::variants_of(node, target_, packs_);
     const Syms can_hold = kernels::texel_variables(node, target_);
     result_.problem.options.push_back(static_cast<int>(variants.size()));
     result_.texel_variables.push_back(map_each(variants, [&](const Run& run) {
