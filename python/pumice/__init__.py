@@ -18,8 +18,11 @@ from pumice._errors import (
     OutOfMemoryError,
     UnsupportedError,
 )
+from pumice._graph import Graph
+from pumice._layout import Layout
 from pumice._ports import Port
 from pumice._session import Session
+from pumice._value import Value
 
 __version__ = _core.version
 
@@ -27,13 +30,16 @@ __all__ = [
     "DeviceError",
     "DeviceInfo",
     "Error",
+    "Graph",
     "InputError",
+    "Layout",
     "LayoutError",
     "ModelError",
     "OutOfMemoryError",
     "Port",
     "Session",
     "UnsupportedError",
+    "Value",
     "devices",
 ]
 

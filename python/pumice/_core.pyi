@@ -6,6 +6,8 @@ import os
 import numpy as np
 from numpy.typing import NDArray
 
+from pumice._core_graph import Graph as Graph
+
 version: str
 
 class Array:
@@ -25,8 +27,7 @@ class Port:
     name: str
     dtype: str | None
     shape: list[Dimension] | None
-
-class Graph: ...
+    layout: str
 
 def load_onnx(path: str | os.PathLike[str], /) -> Graph: ...
 def parse_onnx(data: NDArray[np.uint8], /) -> Graph: ...

@@ -12,6 +12,7 @@ from pumice import _core
 from pumice._arrays import from_core, to_core
 from pumice._devices import DeviceInfo, describe_device, mention_software_driver
 from pumice._errors import InputError
+from pumice._graph import Graph
 from pumice._options import (
     choice_option,
     device_option,
@@ -34,15 +35,15 @@ class ModelProto(Protocol):
     def SerializeToString(self) -> bytes: ...  # noqa: N802
 
 
-Model = str | os.PathLike[str] | bytes | bytearray | memoryview | ModelProto
+Model = str | os.PathLike[str] | bytes | bytearray | memoryview | ModelProto | Graph
 
 
 class Session:
     """A model on a device. Threads may share one; their runs take turns.
 
     Args:
-        model: The path of an ONNX file, its bytes, or an onnx.ModelProto. A file is mapped, and
-            must not change while the Session lives.
+        model: The path of an ONNX file, its bytes, an onnx.ModelProto or a Graph. A file is
+            mapped, and must not change while the Session lives.
         device: "vulkan:N", part of a device's name, or "cpu" for the slow, plain reference. By
             default $PUMICE_DEVICE, or else the best GPU, or else a software driver.
         precision: "model" for the file's own types, or "fp16" for fp16 storage and matrix
@@ -161,7 +162,9 @@ class Session:
         return to_core(name, value, self._input_dtypes.get(name))
 
 
-def _load(model: Model) -> _core.Graph:
+def _load(model: Model) -> "_core.Graph":
+    if isinstance(model, Graph):
+        return model._core
     if isinstance(model, str | os.PathLike):
         if "\0" in os.fsdecode(model):
             raise InputError(f"the path {model!r} has a null character in it")

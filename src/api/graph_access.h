@@ -1,4 +1,4 @@
-// The way from a public Graph to its model, and back.
+// The way from a public Graph or Value to what is behind it, and back.
 #pragma once
 
 #include "ops/model.h"
@@ -7,10 +7,16 @@
 namespace pumice {
 
 struct GraphAccess {
-  static Graph wrap(ops::Model model) {
-    return Graph(std::make_shared<const ops::Model>(std::move(model)));
+  static Graph wrap(ops::Model model);
+  /// It never changes: a Graph that is added to while this is held goes on with a copy.
+  static std::shared_ptr<const ops::Model> model(const Graph& graph);
+
+  static drafting::Draft& draft(const Graph& graph) { return *graph.draft_; }
+  static drafting::Draft& draft(const Value& value) { return *value.draft_; }
+  static size_t number(const Value& value) { return value.number_; }
+  static Value value(std::shared_ptr<drafting::Draft> draft, size_t number) {
+    return {std::move(draft), number};
   }
-  static const std::shared_ptr<const ops::Model>& model(const Graph& graph) { return graph.model_; }
 };
 
 }  // namespace pumice

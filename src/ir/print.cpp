@@ -94,7 +94,9 @@ std::vector<std::string> source_names(const Graph& graph, const Node& node) {
 }
 
 std::string to_string(const Graph& graph, const Node& node) {
-  std::string text = message("{} {}", node.kind, loops_text(node.axes));
+  std::string text;
+  for (const Node& stage : node.stages) text += "stage " + to_string(graph, stage);
+  text += message("{} {}", node.kind, loops_text(node.axes));
   if (node.kind != Node::Kind::map) text += " over " + loops_text(node.inner);
   if (!node.sources.empty()) text += "  # " + join(source_names(graph, node));
   text += '\n';
@@ -109,8 +111,10 @@ std::string to_string(const Graph& graph, const Node& node) {
              "");
   }
   for (const Store& store : node.stores) {
-    add_line(message("%{}{} =", store.value, store.index), store.element,
-             message("  : {}", graph.values[store.value].type));
+    std::string after;
+    for (const Sym& condition : store.conditions) after += message(" if {} >= 0", condition);
+    add_line(message("%{}{} {}", store.value, store.index, store.is_block_sum ? "+=" : "="),
+             store.element, message("{}  : {}", after, graph.values[store.value].type));
   }
   return text;
 }

@@ -26,6 +26,7 @@ using Index = Syms;
 /// A value of the graph under construction.
 class Tensor {
  public:
+  ir::ValueId id() const { return id_; }
   DType dtype() const { return dtype_; }
   const Syms& shape() const { return shape_; }
   int rank() const { return static_cast<int>(shape_.size()); }

@@ -31,6 +31,7 @@ class Call {
   const Tensor& input(size_t i) const;
   /// All of them, and at least one.
   Tensors inputs() const;
+  void replace_input(size_t i, Tensor tensor) { inputs_.at(i) = std::move(tensor); }
   bool is_sequence(size_t i) const { return sequences_.contains(i); }
   const Tensors& sequence(size_t i) const;
 
@@ -79,8 +80,6 @@ struct Results {
 
   Tensors tensors;
   Form form = Form::tensor;
-  /// Of one tensor, as in ir::Type. Not for a lowering to set: see ops/axis_names.h.
-  std::string axis_names = {};
 };
 
 using Registry = std::map<std::string, Lowering, std::less<>>;

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "base/lists.h"
+#include "ops/namer.h"
 #include "ops/script.h"
 
 namespace pumice::ops {
@@ -43,11 +44,22 @@ class Tracer {
         if (builder_.operators() == most || !step()) return hand_over();
       }
     } catch (const Suspension& suspension) {
-      scope_.insert_or_assign(saved_name, Results::sequence(suspension.saved));
-      return hand_over();
+      return suspend(suspension);
     }
     for (const Port& port : script_.outputs) add_output(port);
-    return builder_.finish_segment(is_first_);
+    return finish(is_first_);
+  }
+
+  Lowered trace_alone() && {
+    const Instruction& instruction = script_.instructions.at(0);
+    builder_.begin_operator(instruction.operation.name, false);
+    try {
+      compute(instruction);
+    } catch (const Suspension& suspension) {
+      return suspend(suspension);
+    }
+    ++position_;
+    return hand_over();
   }
 
  private:
@@ -114,6 +126,7 @@ class Tracer {
     if (auto saved = scope_.extract(saved_name)) builder_.resume(saved.mapped().tensors);
     const Call call = call_of(operation);
     const Results results = instruction.lowering(builder_, call);
+    namer_.note(builder_, operation, call, results);
     const bool is_tensor = results.form == Form::tensor;
     for (size_t i = 0; i < operation.outputs.size(); ++i) {
       if (!call.wants_output(i)) continue;
@@ -161,6 +174,17 @@ class Tracer {
     builder_.output(port.name, tensor);
   }
 
+  Lowered suspend(const Suspension& suspension) {
+    scope_.insert_or_assign(saved_name, Results::sequence(suspension.saved));
+    return hand_over();
+  }
+
+  Lowered finish(bool keeps_all_inputs) {
+    Lowered lowered = builder_.finish_segment(keeps_all_inputs);
+    namer_.name_values(lowered.graph);
+    return lowered;
+  }
+
   Lowered hand_over() {
     Point next = {position_};
     for (const auto& [name, value] : scope_) {
@@ -172,7 +196,7 @@ class Tracer {
       value.tensors = map_each(scope_.at(value.name).tensors,
                                [&](const Tensor& tensor) { return builder_.hand_on(tensor); });
     }
-    Lowered lowered = builder_.finish_segment(false);
+    Lowered lowered = finish(false);
     lowered.next = std::move(next);
     return lowered;
   }
@@ -180,6 +204,7 @@ class Tracer {
   const Script& script_;
   const std::set<std::string>& keep_fp32_;
   Builder builder_;
+  Namer namer_;
   bool is_first_;
   size_t position_;
   bool has_jumped_back_ = false;
@@ -212,6 +237,10 @@ Lowered lower(const Script& script, const Point& start, const Example& example,
       most = needs.operators;
     }
   }
+}
+
+Lowered lower_alone(const Script& script, const Point& start, const Example& example) {
+  return Tracer(script, start, example, {}).trace_alone();
 }
 
 Lowered lower(const Model& model, const Example& example, const std::set<std::string>& keep_fp32) {

@@ -54,6 +54,10 @@ Point starting_point(std::span<const Port> inputs, std::span<const Syms> shapes)
 Lowered lower(const Script& script, const Point& start, const Example& example,
               const std::set<std::string>& keep_fp32);
 
+/// The same for a script of one operator, but its results are handed on, with all that is known of
+/// them, as `next`. An error does not name the node.
+Lowered lower_alone(const Script& script, const Point& start, const Example& example);
+
 /// The first segment of a model.
 Lowered lower(const Model& model, const Example& example,
               const std::set<std::string>& keep_fp32 = {});

@@ -58,8 +58,9 @@ void ScriptWriter::add_node(Operation node) {
   if (lay_out_control_flow(*this, node)) return;
   // As an Optional of its input, it passes on sequences and empty optionals too.
   const bool is_identity = node.type == "Identity" && node.inputs.size() == 1;
-  const Lowering& lowering = registry().at(is_identity ? "Optional" : qualified_type(node));
-  add({Kind::compute, std::move(node), lowering});
+  Lowering lowering = node.lowering;
+  if (!lowering) lowering = registry().at(is_identity ? "Optional" : qualified_type(node));
+  add({Kind::compute, std::move(node), std::move(lowering)});
 }
 
 /// The model's own names stay as they are. Those of a body may be used again by the next one.
