@@ -13,46 +13,84 @@ from scipy.optimize import minimize
 
 Floats = NDArray[np.float64]
 
-# The terms of CostTerms: throughput, latency, code.
-GROUPS = (slice(0, 7), slice(7, 11), slice(11, 13))
 EMPTY_DISPATCH_NS = 3000.0
 # The fit chooses softly: all tiles within about this ratio of the cheapest have a chance.
-SOFTNESS = 0.02
+SOFTNESSES = (0.06, 0.02)
+# How much it matters that predictions are right: relative to the kernel's other tiles, and at all.
+RELATIVE_WEIGHT = 0.7
+ABSOLUTE_WEIGHT = 0.15
 
 
-def predict(terms: Floats, weights: Floats) -> Floats:
-    throughput, latency, code = (terms[:, group] @ weights[group] for group in GROUPS)
-    return np.asarray(EMPTY_DISPATCH_NS + np.hypot(throughput, latency) + code)
+class Table:
+    """Trials of tiles. Their terms are in three groups: throughput, latency and serial."""
+
+    def __init__(self, rows: list[dict[str, str]]) -> None:
+        sizes = [len(group.split()) for group in rows[0]["terms"].split("|")]
+        self.group = np.repeat(range(3), sizes)
+        terms = np.array([r["terms"].replace("|", " ").split() for r in rows], dtype=np.float64)
+        self.scale = EMPTY_DISPATCH_NS / np.maximum(terms.mean(axis=0), 1e-3)
+        self.terms = terms * self.scale
+        self.times = np.array([1000 * float(row["us"]) for row in rows])
+        _, self.kernel = np.unique([row["name"] for row in rows], return_inverse=True)
+        self.trials = np.bincount(self.kernel)[self.kernel]
+        self.slowdown = self.times / self.least(self.times)
+
+    def least(self, values: Floats) -> Floats:
+        """For each trial, the least value among those of its kernel."""
+        least = np.full(self.kernel.max() + 1, np.inf)
+        np.minimum.at(least, self.kernel, values)
+        return least[self.kernel]
+
+    def total(self, values: Floats) -> Floats:
+        return np.asarray(np.bincount(self.kernel, values)[self.kernel], dtype=np.float64)
+
+    def predict(self, weights: Floats) -> tuple[Floats, Floats]:
+        """The times, and their derivatives by each weight."""
+        throughput, latency, serial = (self.terms @ (weights * (self.group == g)) for g in range(3))
+        overlapped = np.hypot(throughput, latency)
+        slopes = np.stack([throughput, latency, overlapped], axis=1) / overlapped[:, None]
+        return EMPTY_DISPATCH_NS + overlapped + serial, self.terms * slopes[:, self.group]
+
+    def loss(self, logarithms: Floats, softness: float) -> tuple[float, Floats]:
+        """How slow the chosen tiles are and how wrong the predictions, with the gradient."""
+        predicted, derivatives = self.predict(np.exp(logarithms))
+        chance = (self.least(predicted) / predicted) ** (1 / softness)
+        chance /= self.total(chance)
+        regret = np.log(self.slowdown)
+        error = np.log(predicted / self.times)
+        relative = error - self.total(error) / self.trials
+        misfit = (RELATIVE_WEIGHT * relative**2 + ABSOLUTE_WEIGHT * error**2) / self.trials
+        slope = chance * (self.total(chance * regret) - regret) / softness
+        slope += 2 * (RELATIVE_WEIGHT * relative + ABSOLUTE_WEIGHT * error) / self.trials
+        gradient = (slope / predicted) @ derivatives * np.exp(logarithms)
+        return float((chance * regret + misfit).sum()), gradient
+
+    def mean_slowdown(self, prices: Floats) -> float:
+        return float(self.slowdown[prices == self.least(prices)].mean())
 
 
 def main(kind: str, paths: list[str]) -> None:
-    rows = [row for path in paths for row in csv.DictReader(Path(path).read_text().splitlines())]
-    rows = [row for row in rows if row["kind"] == kind]
-    terms = np.array([row["terms"].split() for row in rows], dtype=np.float64)
-    times = np.array([1000 * float(row["us"]) for row in rows])
-    names, kernel = np.unique([f"{r['model']} {r['kernel']}" for r in rows], return_inverse=True)
-    members = [np.flatnonzero(kernel == k) for k in range(len(names))]
-    best = np.array([times[own].min() for own in members])
-
-    scale = EMPTY_DISPATCH_NS / np.maximum(terms.mean(axis=0), 1)
-
-    def loss(logarithms: Floats) -> float:
-        """How slow the chosen tiles are; and a little, how wrong the predicted times."""
-        predicted = np.log(predict(terms, np.exp(logarithms) * scale))
-        cheapest = np.array([predicted[own].min() for own in members])
-        chance = np.exp((cheapest[kernel] - predicted) / SOFTNESS)
-        expected = np.bincount(kernel, chance * times) / np.bincount(kernel, chance)
-        return float(np.mean(expected / best) + 0.5 * np.mean((predicted - np.log(times)) ** 2))
-
-    weights = np.exp(minimize(loss, np.full(terms.shape[1], -2.5), method="L-BFGS-B").x) * scale
-    predicted = predict(terms, weights)
-    chosen = np.array([times[own[predicted[own].argmin()]] for own in members])
-    present = np.array([times[own[0]] for own in members])
-    for group in GROUPS:
-        print("{" + ", ".join(f"{round(weight, 5):.3g}" for weight in weights[group]) + "}")
+    table = Table(
+        [
+            row | {"name": f"{path} {row['model']} {row['kernel']}"}
+            for path in paths
+            for row in csv.DictReader(Path(path).read_text().splitlines())
+            if row["kind"] == kind
+        ]
+    )
+    logarithms = np.full(len(table.group), -3.0)
+    for softness in SOFTNESSES:
+        bounds = [(-12, 3)] * len(logarithms)
+        logarithms = minimize(table.loss, logarithms, (softness,), jac=True, bounds=bounds).x
+    weights = np.exp(logarithms)
+    for group, name in enumerate(("throughput", "latency", "serial")):
+        print(name, *(f"{w:.3g}" for w in (weights * table.scale)[table.group == group]))
+    # The sweep lists each kernel's tiles in the order of the present weights.
+    places = np.arange(len(table.times), dtype=np.float64)
+    fitted = table.mean_slowdown(table.predict(weights)[0] + places * 1e-9)
     print(
-        f"{len(names)} kernels; the chosen tile takes {np.mean(chosen / best):.3f} times the best"
-        f" one's time on average, and {np.mean(present / best):.3f} with the present weights"
+        f"{table.kernel.max() + 1} kernels; the chosen tile takes {fitted:.3f} times the best one's"
+        f" time on average, and {table.mean_slowdown(places):.3f} with the present weights"
     )
 
 

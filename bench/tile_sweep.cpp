@@ -1,7 +1,9 @@
-// Times the candidate tiles of every distinct contraction in some models of fixed shapes, as a
+// Times the candidate tiles of every distinct contraction in some models, as a
 // table to fit the cost model of kernels/tile_cost.cpp to.
 //
 //   tile_sweep fp16|fp32 TILES_PER_KERNEL MODEL.onnx... > tiles.csv
+//
+// A dynamic dimension counts as 32 if it is named "batch", and else as 128.
 //
 // Each kernel is timed in its place in the model. Repeated alone, it would find its code and its
 // weights in caches that they have left by the time a real run comes back to them.
@@ -27,7 +29,7 @@
 namespace pumice {
 namespace {
 
-constexpr int64_t pool_bytes = int64_t{512} << 20U;
+constexpr int64_t pool_bytes = int64_t{768} << 20U;
 
 /// Memory full of numbers that are small both as fp16 and as fp32. Zeros would run too fast.
 std::unique_ptr<device::Buffer> random_pool(device::Device& device, std::minstd_rand& random) {
@@ -47,8 +49,9 @@ ir::Graph compile(const std::string& path, const Target& target, bool fp16) {
   const Graph model = load_onnx(path);
   ops::Example example;
   for (const Port& port : model.inputs()) {
-    example.shapes.push_back(
-        map_each(port.shape.value(), [](const Dimension& d) { return Sym(d.size.value()); }));
+    example.shapes.push_back(map_each(port.shape.value(), [](const Dimension& d) {
+      return Sym(d.size.value_or(d.name == "batch" ? 32 : 128));
+    }));
   }
   ir::Graph graph = ops::lower(*GraphAccess::model(model), example).graph;
   passes::optimize(graph, target, {.fp16 = fp16});
@@ -101,13 +104,13 @@ class Sweep {
       }
       rounds.push_back(gpu_.device->record(commands, device::Timing::each));
     }
-    const auto warm = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+    const auto warm = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
     while (std::chrono::steady_clock::now() < warm) rounds[0]->run();
-    for (size_t sample = 0; sample < 9 * count_; ++sample) {
-      rounds[sample / 9]->run();
-      const std::vector<double> times = rounds[sample / 9]->times();
+    for (size_t sample = 0; sample < 7 * count_; ++sample) {
+      rounds[sample / 7]->run();
+      const std::vector<double> times = rounds[sample / 7]->times();
       for (size_t node = 0; node < times.size(); ++node)
-        chosen(node, sample / 9).microseconds.push_back(1e3 * times[node]);
+        chosen(node, sample / 7).microseconds.push_back(1e3 * times[node]);
     }
     for (Trial& trial : trials_) print(path, trial);
   }
@@ -121,8 +124,8 @@ class Sweep {
     free.block.rows = 0;  // the times are right for any height, although the sums are not
     std::vector<kernels::Tile> tiles = kernels::candidate_tiles(task(free));
     if (tiles.size() > count_) {
-      tiles.resize(std::min(tiles.size(), 6 * count_));
-      std::shuffle(tiles.begin() + static_cast<int64_t>(count_ / 3), tiles.end(), random_);
+      tiles.resize(std::min(tiles.size(), 8 * count_));
+      std::shuffle(tiles.begin() + static_cast<int64_t>(count_ / 2), tiles.end(), random_);
       tiles.resize(count_);
     }
     std::vector<size_t> added;
@@ -163,12 +166,16 @@ class Sweep {
                                        ? kernels::Attention(node).mix
                                        : kernels::Contraction(node);
     const kernels::Tile& t = *trial.tile;
+    const kernels::Family family = kernels::family_of(node, gpu_.target);
     std::string terms;
     if (node.kind == ir::Node::Kind::contract) {
-      const auto [throughput, latency, code] =
-          kernels::cost_terms(kernels::family_of(node, gpu_.target), node, c,
-                              kernels::work_of(task(node)), t, gpu_.target);
-      terms = message("{} {} {}", join(throughput, " "), join(latency, " "), join(code, " "));
+      const kernels::Cost cost =
+          kernels::cost_of(family, node, c, kernels::work_of(task(node)), t, gpu_.target);
+      const auto counts = [](const std::vector<kernels::CostTerm>& group) {
+        return join(map_each(group, [](const kernels::CostTerm& term) { return term.count; }), " ");
+      };
+      terms =
+          message("{}|{}|{}", counts(cost.throughput), counts(cost.latency), counts(cost.serial));
     }
     const std::vector<int64_t> columns = {&node - graph_.nodes.data(),
                                           c.batch.size(),
@@ -186,9 +193,7 @@ class Sweep {
                                           t.drains ? 1 : 0};
     std::ranges::sort(trial.microseconds);
     std::cout << message("{},{},{},{},{}\n", path,
-                         node.kind == ir::Node::Kind::attention
-                             ? "attention"
-                             : to_string(kernels::family_of(node, gpu_.target)),
+                         node.kind == ir::Node::Kind::attention ? "attention" : to_string(family),
                          join(columns, ","), terms,
                          trial.microseconds[trial.microseconds.size() / 2])
               << std::flush;

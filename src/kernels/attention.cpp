@@ -68,12 +68,13 @@ std::vector<Tile> attention_tiles(const Attention& attention, const Target& targ
   std::vector<std::pair<double, Tile>> priced;
   for (const int64_t units : {1, 2}) {
     for (const int64_t workers : {1, 2, 4}) {
-      for (const int64_t slices : {1, 2, 3, 4, 6, 8}) {
+      for (const int64_t slices : {1, 2, 3, 4, 6, 8, 9, 11}) {
         const Tile tile = {.units_m = units, .workers_m = workers, .slices = slices};
         const int64_t threads = tile.workers() * target.subgroup_size;
         const int64_t registers =
             64 + units * (16 + attention.width.size() / 4 + attention.mix.columns.size() / 2);
-        if (slices > steps || threads > std::min<int64_t>(target.limits.threads, 256) ||
+        if (slices > steps ||
+            threads > std::min<int64_t>(target.limits.threads, units > 1 ? 256 : 352) ||
             (units > 1 && registers > 224) ||
             attention_shared_bytes(attention, tile, unit) > target.limits.shared_bytes) {
           continue;

@@ -5,6 +5,7 @@
 #include "base/integers.h"
 #include "base/lists.h"
 #include "ir/walk.h"
+#include "kernels/access.h"
 
 namespace pumice::kernels {
 namespace {
@@ -18,17 +19,29 @@ Traversal outer_axes(const ir::Node& node, bool in_lhs, bool in_rhs) {
     const bool is_left = contains(left, axis.index) || !is_right;
     return axis.extent == 1 || is_left != in_lhs || is_right != in_rhs;
   });
+  // A thread holds neighbouring columns. They should be channels, not a transposed convolution's
+  // few phases.
+  constexpr int64_t few = 16;
+  const auto longest = std::ranges::max_element(
+      axes, {}, [](const ir::Axis& axis) { return axis.extent.range().hi; });
+  if (!in_lhs && !axes.empty() && axes.back().extent.range().hi <= few &&
+      longest->extent.range().hi > axes.back().extent.range().hi)
+    std::rotate(longest, longest + 1, axes.end());
   return Traversal(axes);
 }
 
-/// The last inner axis is padded to whole vectors, so that none straddles two taps of a window,
-/// unless it is so short that most of the work would be padding.
+/// A window is visited for one pack of channels after another, so that its taps find each other's
+/// loads in the cache. Otherwise the last inner axis is padded to whole vectors, so that none
+/// straddles two taps of a window, unless it is so short that most of the work would be padding.
 Traversal inner_axes(const ir::Node& node) {
   constexpr int64_t vector = 8;
+  constexpr int64_t channel_pack = 32;
   ir::Axes axes = node.inner;
   std::erase_if(axes, [](const ir::Axis& axis) { return axis.extent == 1; });
   const int rank = static_cast<int>(axes.size());
   const int64_t last = axes.back().extent.range().hi;
+  if (rank > 1 && axes.back().extent % channel_pack == 0 && axes.back().extent.is_constant())
+    return {axes, layout_along(rank, rank - 1, channel_pack)};
   if (rank == 1 || last % vector == 0 || last < vector * 3 / 4) return Traversal(axes);
   return {axes, ir::Layout::row_major(rank).packed(rank - 1, vector)};
 }

@@ -2,6 +2,7 @@
 // fragments, so the loop over K has no shared memory and no barrier. The subgroups of a workgroup
 // can slice K among them, and then meet once, at the end.
 #include <deque>
+#include <numeric>
 
 #include "base/integers.h"
 #include "base/lists.h"
@@ -17,6 +18,21 @@ using kir::MatrixUse;
 using kir::Value;
 using kir::Values;
 
+Value sum_of(int64_t count, const std::function<Value(int64_t)>& part) {
+  Value sum = part(0);
+  for (int64_t i = 1; i < count; ++i) sum = sum + part(i);
+  return sum;
+}
+
+/// Whether slices should take the steps along K in turn, and not a stretch each: whichever keeps a
+/// convolution's tap simpler to find.
+bool interleaves(const Contraction& contraction, const TileSize& size, const Tile& tile) {
+  const int64_t taps = contraction.depth.size() / contraction.depth.axes().back().extent.range().hi;
+  const int64_t steps = ceil_div(contraction.depth.size(), size.depth);
+  return contraction.depth.run_length() % size.depth == 0 ||
+         (steps % taps != 0 && std::gcd(tile.slices, taps) > 1);
+}
+
 class FragmentKernel {
  public:
   FragmentKernel(const Task& task, const Contraction& contraction, const Tile& tile)
@@ -30,12 +46,11 @@ class FragmentKernel {
         access_(k_, task, contraction, size_.rows, size_.columns),
         worker_(digits_of(k_.subgroup(), {tile.workers_m, tile.workers_n, tile.slices})),
         steps_(ceil_div(contraction.depth.size(), size_.depth)),
-        // Keeps the tap of a convolution a constant of each step.
-        interleaves_(contraction.depth.run_length() % size_.depth == 0),
+        interleaves_(interleaves(contraction, size_, tile)),
         lane_count_(task.target.subgroup_size),
         results_(lanes_.layouts().c.components()),
         run_(std::min<int64_t>(results_, 4)),
-        block_sums_(k_, node_, block_sum_lines(tile, task.target), size_.columns,
+        block_sums_(k_, node_, block_sum_lines(Family::fragment, tile, task.target), size_.columns,
                     std::min(run_, lanes_.columns_per_lane())) {}
 
   kir::Kernel write() {
@@ -71,36 +86,40 @@ class FragmentKernel {
   Sym first_row(int64_t i) const { return (worker_[0] * tile_.units_m + i) * unit_.m; }
   Sym first_column(int64_t j) const { return (worker_[1] * tile_.units_n + j) * unit_.n; }
 
-  /// The fragments of one step: for each half, those of A and then those of B.
+  /// The fragments of one step: for each half, those of A and then those of B. They are kept as
+  /// words, since NVIDIA's compiler is slow to carry matrices of fp16 around a loop.
   Values fetch(const Sym& step) {
     const Sym& slice = worker_[2];
     const Sym depth = (interleaves_ ? step * tile_.slices + slice : slice * steps_ + step) *
                       (Lanes::halves * unit_.k);
-    Values fragments;
+    Values words;
     for (int64_t half = 0; half < Lanes::halves; ++half) {
       for (int64_t i = 0; i < tile_.units_m; ++i) {
-        fragments.push_back(lanes_.fill(MatrixUse::a, [&](int64_t component) {
+        words = concatenated(std::move(words), lanes_.pack(MatrixUse::a, [&](int64_t component) {
           const auto [m, k] = lanes_.a(k_.lane(), component, half);
           return access_.lhs(first_row(i) + m, depth + k);
         }));
       }
       for (int64_t j = 0; j < right_fragments(); ++j) {
-        fragments.push_back(lanes_.fill(MatrixUse::b, [&](int64_t component) {
+        words = concatenated(std::move(words), lanes_.pack(MatrixUse::b, [&](int64_t component) {
           const auto [k, n] = lanes_.b(k_.lane(), component, half);
           return access_.rhs(first_column(j / node_.products) + n, depth + k,
                              static_cast<int>(j % node_.products));
         }));
       }
     }
-    return fragments;
+    return words;
   }
 
   /// Multiplies the oldest fetched step, after asking for the one `ahead` of it.
   void advance(const Sym& step, bool fetches) {
     if (fetches) fetched_.push_back(fetch(step + tile_.ahead));
+    std::span<const Value> words = fetched_.front();
     for (int64_t half = 0; half < Lanes::halves; ++half) {
-      const auto a = fetched_.front().begin() + half * (tile_.units_m + right_fragments());
-      const auto b = a + tile_.units_m;
+      Values a;
+      Values b;
+      while (std::ssize(a) < tile_.units_m) a.push_back(lanes_.unpack(MatrixUse::a, words));
+      while (std::ssize(b) < right_fragments()) b.push_back(lanes_.unpack(MatrixUse::b, words));
       for (int64_t i = 0; i < tile_.units_m; ++i) {
         add_to_row_sums(i, a[i]);
         for (int64_t j = 0; j < right_fragments(); ++j) {
@@ -191,21 +210,16 @@ class FragmentKernel {
     return access_.at(row, column);
   }
 
-  /// `sum_of(product)` gives each product's result there.
-  Outcome outcome_in(const Sym& piece, int64_t i, const std::function<Value(int)>& sum_of) const {
-    Outcome outcome = {point_in(piece, i), map_each(sequence(0, node_.products), sum_of)};
+  /// `result_of(product)` gives each product's result there.
+  Outcome outcome_in(const Sym& piece, int64_t i,
+                     const std::function<Value(int)>& result_of) const {
+    Outcome outcome = {point_in(piece, i), map_each(sequence(0, node_.products), result_of)};
     for (int64_t s = 0; s < statistics(); ++s) {
-      outcome.results.push_back(over_slices([&](int64_t slice) {
+      outcome.results.push_back(sum_of(tile_.slices, [&](int64_t slice) {
         return shared_row_sums_.value()[row_sum_place(slice, position_in(piece, i).row) + s];
       }));
     }
     return outcome;
-  }
-
-  Value over_slices(const std::function<Value(int64_t)>& part) const {
-    Value sum = part(0);
-    for (int64_t slice = 1; slice < tile_.slices; ++slice) sum = sum + part(slice);
-    return sum;
   }
 
   /// Calls `visit(piece, values)` for each piece of this subgroup's own sums. The values are those
@@ -253,23 +267,37 @@ class FragmentKernel {
 
   void sum_slices_and_store() {
     const auto partial = kir::Buffer::shared(
-        k_, "partial", DType::f32, node_.products * tile_.slices * size_.rows * size_.columns);
+        k_, "partial", DType::f32, node_.products * size_.copies * size_.rows * size_.columns);
     const auto place = [&](int product, const Sym& slice, const Sym& piece) {
-      return (((slice + product * tile_.slices) * pieces() + piece) * lane_count_ + k_.lane()) *
+      return (((slice + product * size_.copies) * pieces() + piece) * lane_count_ + k_.lane()) *
              run_;
     };
-    for_own_pieces([&](const Sym& piece, const Values& values) {
-      for (int p = 0; p < node_.products; ++p)
-        partial.store(place(p, worker_[2], piece), sublist(values, p * run_, (p + 1) * run_));
+    const auto add_own_sums = [&](const Sym& turn) {
+      const Value is_first = k_.less(turn, 1);
+      for_own_pieces([&](const Sym& piece, Values values) {
+        for (int64_t i = 0; i < std::ssize(values); ++i) {
+          const Sym at =
+              place(static_cast<int>(i / run_), worker_[2] % size_.copies, piece) + i % run_;
+          values[i] = select(is_first, values[i], values[i] + partial[at]);
+        }
+        for (int p = 0; p < node_.products; ++p)
+          partial.store(place(p, worker_[2] % size_.copies, piece),
+                        sublist(values, p * run_, (p + 1) * run_));
+      });
+    };
+    k_.loop(tile_.slices / size_.copies, [&](const Sym& turn) {
+      const Sym distance = worker_[2] / size_.copies - turn;
+      k_.when(k_.all(Syms{distance, -distance}), [&] { add_own_sums(turn); });
+      k_.barrier();
     });
-    k_.barrier();
     const auto finish = [&](const Sym& round) {
       const Sym piece = assigned_piece(round) % pieces();
       k_.when(k_.less(assigned_piece(round), pieces()), [&] {
         std::vector<Outcome> outcomes;
         for (int64_t i = 0; i < run_; ++i) {
           outcomes.push_back(outcome_in(piece, i, [&](int p) {
-            return over_slices([&](int64_t slice) { return partial[place(p, slice, piece) + i]; });
+            return sum_of(size_.copies,
+                          [&](int64_t copy) { return partial[place(p, copy, piece) + i]; });
           }));
           const Lanes::Position position = position_in(piece, i);
           block_sums_.add(position.row, position.column, outcomes.back());

@@ -12,7 +12,7 @@
 #include "kernels/contraction.h"
 #include "kernels/generators.h"
 #include "kernels/texels.h"
-#include "kernels/tile_cost.h"
+#include "kernels/tiling.h"
 
 namespace pumice::kernels {
 namespace {
@@ -118,15 +118,25 @@ int64_t rows_for_block_sums(const ir::Node& node, int64_t period, const Target& 
       (family != Family::fragment || Contraction(node).batch.size() > 1)) {
     return 0;
   }
+  // Whoever adds the sums up should be done in a few loads per thread.
+  constexpr int64_t few_sums = 8192;
+  const Contraction contraction(node);
+  const int64_t sums_per_tile = std::ranges::count(node.stores, true, &ir::Store::is_block_sum) *
+                                ceil_div(contraction.channels().size(), node.block.columns);
+  // Storage is yet to be chosen, and a texel needs four channels in one thread.
+  const int64_t least_channels =
+      family == Family::depthwise ? power_of_two_dividing(contraction.batch.size(), ir::texel_lanes)
+                                  : 1;
+  int64_t tallest = 0;
   for (const Tile& tile : ranked_tiles(family, node, ideal_work(node), target)) {
     const int64_t rows = tile_size(family, node, tile, target).rows;
-    // Storage is yet to be chosen, and a texel needs four channels in one thread.
-    const bool is_wide =
-        family != Family::depthwise ||
-        tile.units_n >= power_of_two_dividing(Contraction(node).batch.size(), ir::texel_lanes);
-    if (period % rows == 0 && is_wide) return rows;
+    if (period % rows != 0 || tile.units_n < least_channels) continue;
+    if (target.is_software || ceil_div(contraction.rows.size(), rows) * sums_per_tile <=
+                                  few_sums * (period > 0 ? contraction.rows.size() / period : 1))
+      return rows;
+    tallest = std::max(tallest, rows);
   }
-  return 0;
+  return tallest;
 }
 
 std::vector<Tile> candidate_tiles(const Task& task) {

@@ -95,6 +95,25 @@ kir::Value Lanes::fill(kir::MatrixUse use,
   return matrix(matrix_type(unit_, use), components);
 }
 
+kir::Values Lanes::pack(kir::MatrixUse use,
+                        const std::function<kir::Value(int64_t)>& element) const {
+  kir::Values words;
+  for (int64_t i = 0; i < (use == kir::MatrixUse::a ? layouts_.a : layouts_.b).components();
+       i += 2) {
+    const kir::Value low = element(i).cast(DType::f16);
+    words.push_back(kir::vector({low, element(i + 1).cast(DType::f16)}).bitcast({DType::u32}));
+  }
+  return words;
+}
+
+kir::Value Lanes::unpack(kir::MatrixUse use, std::span<const kir::Value>& words) const {
+  const kir::Value operand = fill(use, [&](int64_t i) {
+    return words[i / 2].bitcast({DType::f16, 2})[i % 2];
+  });
+  words = words.subspan((use == kir::MatrixUse::a ? layouts_.a : layouts_.b).components() / 2);
+  return operand;
+}
+
 Lanes::Position Lanes::b_for_chaining(const Sym& lane, int64_t component, int64_t half,
                                       int64_t next_half) const {
   const auto [k, n] = locate(layouts_.b, lane, component, k_, k_);

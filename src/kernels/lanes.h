@@ -35,6 +35,11 @@ class Lanes {
   /// An operand whose component `i` is `element(i)`, rounded to fp16.
   kir::Value fill(kir::MatrixUse use, const std::function<kir::Value(int64_t)>& element) const;
 
+  /// The same in two steps: the components two to a word, and the operand from the first of such
+  /// words, which it takes off.
+  kir::Values pack(kir::MatrixUse use, const std::function<kir::Value(int64_t)>& element) const;
+  kir::Value unpack(kir::MatrixUse use, std::span<const kir::Value>& words) const;
+
   /// The element that a lane supplies as a component: (m, k) of A and (k, n) of B, with k counted
   /// from the step's start.
   Position a(const Sym& lane, int64_t component, int64_t half) const;

@@ -46,7 +46,8 @@ void Staging::run(int64_t depth, kir::Values& sums, const std::function<void()>&
   publish();
   const int64_t steps = ceil_div(depth, size.depth);
   k.loop_carrying(steps, carried, [&](const Sym& step) {
-    if (steps > 1) fetch(step + 1);
+    // The last step is fetched twice, so that no load needs a guard.
+    if (steps > 1) fetch(k.index(k.value(min(step + 1, steps - 1)), steps));
     multiply();
     k.barrier();
     if (steps > 1) publish();

@@ -1,141 +1,153 @@
+// The weights were fitted on an H100, by bench/tile_sweep and bench/fit_tiles.py.
 #include "kernels/tile_cost.h"
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "base/integers.h"
-#include "base/lists.h"
-#include "ir/walk.h"
-#include "kernels/access.h"
 
 namespace pumice::kernels {
 namespace {
 
-// Fitted on an H100 by bench/tile_sweep and bench/fit_tiles.py.
-constexpr CostTerms matrix_weights = {
-    {0.0182, 0, 11.6, 0, 0, 0, 7.31}, {547, 9.8, 12.8, 297}, {14.5, 0}};
-constexpr CostTerms fma_weights = {
-    {0.0808, 1.63, 2.22, 0, 0, 0.129, 70.1}, {338, 1.3, 32.1, 0}, {54.5, 0}};
-
-constexpr CostTerms depthwise_weights = {{0, 4, 0.6, 0.6, 0, 0, 7}, {300, 1, 1, 0}, {3, 3}};
-
 constexpr int64_t schedulers = 4;
+constexpr int64_t max_registers = 255;
 
-int64_t arithmetic_work(const ir::Expr& operand) {
-  return operand.is(ScalarOp::select) ? 1 : ir::arithmetic_cost({&operand, 1});
+double real(int64_t count) { return static_cast<double>(count); }
+
+double total(const std::vector<CostTerm>& terms) {
+  double sum = 0;
+  for (const CostTerm& term : terms) sum += term.count * term.weight;
+  return sum;
 }
 
-int64_t load_work(const Task& task, const ir::Expr& operand) {
-  constexpr int64_t scalar_load = 4;
-  const ir::Axis& along = task.node.inner.back();
-  int64_t work = 0;
-  for (const ir::Expr& load : ir::loads_in({&operand, 1})) {
-    const ir::Value& value = task.graph.values[load.value()];
-    if (value.is_prepacked) continue;
-    const auto run = contiguous_run(task.graph, {load}, task.node.inner);
-    const bool is_vector = run && run->variable == along.index && along.extent.range().hi % 4 == 0;
-    work += is_vector ? static_cast<int64_t>(size_of(value.type.dtype)) / 4 : scalar_load;
+/// How the workgroups of a kernel fill the busiest compute unit.
+struct Occupancy {
+  Occupancy(int64_t tiles, const TileSize& size, int64_t registers, const Target& target) {
+    const int64_t count = ceil_div(tiles, target.compute_units);
+    const int64_t granted = std::min({registers, max_registers, registers_per_unit / size.threads});
+    const int64_t resident =
+        std::clamp<int64_t>(std::min(registers_per_unit / (granted * size.threads),
+                                     3 * target.limits.shared_bytes / (size.shared_bytes + 1)),
+                            1, 32);
+    const int64_t all = count * ceil_div(size.threads, std::max<int64_t>(target.subgroup_size, 32));
+    groups = real(count);
+    subgroups = real(all);
+    turns = real(ceil_div(all, schedulers));
+    waves = std::max(1.0, groups / real(resident));
+    spills = real(registers - granted);
   }
-  return work;
+
+  double groups;
+  double subgroups;
+  double turns;   ///< Subgroups per scheduler.
+  double waves;   ///< Workgroups that run one after the other.
+  double spills;  ///< Registers that a thread wants and does not get.
+};
+
+Cost fragment_cost(const ir::Node& node, const Contraction& contraction, const Work& work,
+                   const Tile& tile, const TileSize& size, const Target& target) {
+  const bool has_window = contraction.depth.axes().size() > 1;
+  const auto [groups, subgroups, turns, waves, spills] =
+      Occupancy(contraction.tiles(size.rows, size.columns), size,
+                size.registers + (has_window ? 16 * tile.units_m : 0), target);
+  const int64_t step_count = ceil_div(contraction.depth.size(), size.depth);
+  const int64_t rounds = (step_count - tile.ahead) / tile.unroll;
+  const bool loops = rounds >= 2;
+  const double steps = real(step_count);
+  const double written_steps = steps - real(loops ? (rounds - 1) * tile.unroll : 0);
+
+  const int64_t units_n = tile.units_n * node.products;
+  const double products = real(tile.units_m * units_n);
+  const double loads = real(tile.units_m + units_n);
+  const double conversions = real(tile.units_m * work.lhs + units_n * work.rhs);
+  // Fragments that are fetched ahead have to be moved, unless each round ends where it began.
+  const double moves = loops && tile.unroll % (tile.ahead + 1) != 0 ? loads : 0;
+  const double taps = has_window && loops && tile.unroll < 9 ? real(tile.units_m) : 0;
+  const double results = groups * real(size.rows * size.columns);
+  const int64_t result_rounds = ceil_div(size.rows * size.columns, 4 * size.threads);
+  const bool loops_over_results = exchanges(tile) && result_rounds > max_unrolled_rounds;
+  return {
+      .throughput = {{turns * steps, 22.8},
+                     {turns * steps * products, 0},
+                     {turns * steps * taps, 20.5},
+                     {turns * steps * moves, 5.26},
+                     {subgroups * steps * spills, 0.182},
+                     {groups, 41.9}},
+      .latency = {{waves * real(ceil_div(step_count, tile.ahead + 1)), 315},
+                  {waves * steps * loads, 20.8},
+                  {waves * steps * conversions, 12.7},
+                  {waves * steps * moves, 14.1},
+                  {waves * real(result_rounds * work.epilogue), 4.94},
+                  {loops_over_results ? waves * real(result_rounds) : 0, 160},
+                  {waves * real(tile.slices / size.copies - 1) * products, 71.1}},
+      // A kernel's code is never in a cache when it starts.
+      .serial = {
+          {written_steps * (products + conversions), 26.3},
+          {groups * steps * real(size.depth * (size.rows + size.columns * node.products)), 0.0136},
+          {spills > 0 && loops && tile.unroll > 1 ? subgroups * steps : 0, 14.8},
+          {results * real(work.epilogue), 0.00944},
+          {exchanges(tile) ? results * real(tile.slices * node.products) : 0, 0.0253}}};
 }
 
-template <size_t count>
-std::array<double, count> reals(
-    const int64_t (&values)[count]) {  // NOLINT(modernize-avoid-c-arrays)
-  std::array<double, count> result{};
-  std::ranges::transform(values, result.begin(),
-                         [](int64_t value) { return static_cast<double>(value); });
-  return result;
+/// For the kernels that move their operands through shared memory.
+Cost staging_cost(Family family, const Contraction& contraction, const Work& work, const Tile& tile,
+                  const TileSize& size, const Target& target) {
+  const auto [groups, subgroups, turns, waves, spills] =
+      Occupancy(contraction.tiles(size.rows, size.columns), size, size.registers, target);
+  const double steps = real(ceil_div(contraction.depth.size(), size.depth));
+  const double products = real(tile.units_m * tile.units_n);
+  const double conversions = real(tile.units_m * work.lhs + tile.units_n * work.rhs);
+  const double area = real(size.rows * size.columns);
+  const bool is_fma = family == Family::fma;
+  return {
+      .throughput = {{groups * steps * real(size.depth * (size.rows + size.columns)),
+                      is_fma ? 0.0941 : 0.0182},
+                     {subgroups * steps * real(tile.units_m + tile.units_n), 0.586},
+                     {turns * steps * products, is_fma ? 3.6 : 11.6},
+                     {exchanges(tile) ? groups * area * real(tile.slices) : 0, 0.109},
+                     {subgroups, is_fma ? 62.4 : 7.31}},
+      .latency = {{waves * steps, is_fma ? 237 : 547.0},
+                  {waves * steps * (products + conversions), is_fma ? 6.07 : 9.8},
+                  {waves * std::ceil(area / real(4 * size.threads)) * real(work.epilogue), 7.76}},
+      .serial = {{products + conversions, is_fma ? 132 : 14.5}}};
 }
 
-template <size_t count>
-double dot(const std::array<double, count>& a, const std::array<double, count>& b) {
-  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
-}
-
-CostTerms depthwise_terms(const Contraction& contraction, const Work& work, const Tile& tile,
-                          const Target& target) {
-  const int64_t groups =
-      ceil_div(ceil_div(contraction.rows.size(), tile.units_m * tile.workers_m) *
-                   ceil_div(contraction.batch.size(), tile.units_n * tile.workers_n),
-               target.compute_units);
-  const int64_t subgroups = groups * ceil_div(tile.workers(), 32);
-  const int64_t turns = ceil_div(subgroups, schedulers);
-  const int64_t taps = contraction.depth.size();
+Cost depthwise_cost(const Contraction& contraction, const Work& work, const Tile& tile,
+                    const TileSize& size, const Target& target) {
+  const auto [groups, subgroups, turns, waves, spills] =
+      Occupancy(ceil_div(contraction.rows.size(), size.rows) *
+                    ceil_div(contraction.batch.size(), size.columns),
+                size, size.registers, target);
+  const int64_t taps = contraction.depth.size() / tile.slices;
   const int64_t window = contraction.depth.run_length();
-  const int64_t loads = taps + taps / window * (tile.units_m + window - 1);
-  const int64_t products = taps * tile.units_m * tile.units_n;
-  const int64_t operands = loads * (4 + tile.units_n * (1 + work.lhs));
-  const int64_t epilogue = tile.units_m * tile.units_n * work.epilogue;
-  const int64_t rounds = taps / tile.unroll;
-  return {reals({0, subgroups * loads, turns * products, turns * operands, turns * epilogue,
-                 subgroups * loads * tile.units_n, subgroups}),
-          reals({rounds, products + operands, epilogue, loads}),
-          reals({(products + operands) / rounds, epilogue})};
+  const double loads = real(taps + ceil_div(taps, window) * (tile.units_m + window - 1));
+  const double products = real(taps * tile.units_m * tile.units_n);
+  const double conversions = loads * real(4 + tile.units_n * (1 + work.lhs));
+  const double epilogue =
+      real(ceil_div(tile.units_m, tile.slices) * tile.units_n * (work.epilogue + tile.slices - 1));
+  return {.throughput = {{subgroups * loads, 1.02},
+                         {turns * products, 1.94},
+                         {turns * conversions, 0.0393},
+                         {turns * epilogue, 1.39},
+                         {subgroups, 4.61}},
+          .latency = {{real(taps / tile.unroll) * std::ceil(subgroups / 32), 52.4},
+                      {products + conversions, 1.42},
+                      {epilogue, 2.15},
+                      {exchanges(tile) ? 1.0 : 0, 459}}};
 }
 
 }  // namespace
 
-Work ideal_work(const ir::Node& node) {
-  const ir::Exprs stored =
-      map_each(node.stores, [](const ir::Store& store) { return store.element; });
-  return {
-      arithmetic_work(node.lhs()) + std::ssize(node.reductions) - node.products, 0,
-      ir::arithmetic_cost(stored) + 2 * std::ssize(ir::loads_in(stored)) + 2 * std::ssize(stored)};
+double Cost::nanoseconds() const {
+  return std::hypot(total(throughput), total(latency)) + total(serial);
 }
 
-Work work_of(const Task& task) {
-  Work work = ideal_work(task.node);
-  work.lhs += load_work(task, task.node.lhs());
-  work.rhs = arithmetic_work(task.node.rhs()) + load_work(task, task.node.rhs());
-  return work;
-}
-
-CostTerms cost_terms(Family family, const ir::Node& node, const Contraction& contraction,
-                     const Work& work, const Tile& tile, const Target& target) {
-  if (family == Family::depthwise) return depthwise_terms(contraction, work, tile, target);
-
+Cost cost_of(Family family, const ir::Node& node, const Contraction& contraction, const Work& work,
+             const Tile& tile, const Target& target) {
   const TileSize size = tile_size(family, node, tile, target);
-  const int64_t units_n = tile.units_n * node.products;
-  const int64_t groups = ceil_div(contraction.tiles(size.rows, size.columns), target.compute_units);
-  const int64_t resident =
-      std::clamp<int64_t>(std::min(registers_per_unit / (size.registers * size.threads),
-                                   3 * target.limits.shared_bytes / (size.shared_bytes + 1)),
-                          1, 32);
-  const int64_t waves = ceil_div(groups, resident);
-  const int64_t subgroups =
-      groups * ceil_div(size.threads, std::max<int64_t>(target.subgroup_size, 32));
-  const int64_t turns = ceil_div(subgroups, schedulers);
-
-  const int64_t steps = ceil_div(contraction.depth.size(), size.depth);
-  const int64_t loop_rounds = (steps - tile.ahead) / tile.unroll;
-  const int64_t written_steps = loop_rounds < 2 ? steps : steps - (loop_rounds - 1) * tile.unroll;
-  const int64_t products = tile.units_m * units_n;
-  const int64_t operands = tile.units_m * work.lhs + units_n * work.rhs;
-  const int64_t area = size.rows * size.columns;
-  const int64_t result_rounds = ceil_div(area, 4 * size.threads);
-  const bool loops_over_results =
-      family == Family::fragment && exchanges(tile) && result_rounds > max_unrolled_rounds;
-  return {reals({groups * steps * size.depth * (size.rows + size.columns * node.products),
-                 subgroups * steps * (tile.units_m + units_n), turns * steps * products,
-                 turns * steps * operands, groups * area * work.epilogue,
-                 exchanges(tile) ? groups * area * tile.slices * node.products : 0, subgroups}),
-          reals({waves * ceil_div(steps, tile.ahead + 1), waves * steps * (products + operands),
-                 waves * result_rounds * work.epilogue,
-                 loops_over_results ? waves * result_rounds : 0}),
-          reals({written_steps * (products + operands),
-                 (loops_over_results ? 1 : result_rounds) * work.epilogue})};
-}
-
-double estimated_time(Family family, const CostTerms& terms) {
-  const CostTerms& weights = family == Family::fma         ? fma_weights
-                             : family == Family::depthwise ? depthwise_weights
-                                                           : matrix_weights;
-  // Throughput and latency overlap, but not perfectly.
-  return std::hypot(dot(terms.throughput, weights.throughput),
-                    dot(terms.latency, weights.latency)) +
-         dot(terms.code, weights.code);
+  if (family == Family::fragment) return fragment_cost(node, contraction, work, tile, size, target);
+  if (family == Family::depthwise) return depthwise_cost(contraction, work, tile, size, target);
+  return staging_cost(family, contraction, work, tile, size, target);
 }
 
 }  // namespace pumice::kernels

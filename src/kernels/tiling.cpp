@@ -39,7 +39,10 @@ std::vector<Tile> depthwise_tiles(const Contraction& contraction) {
       continue;
     for (const int64_t positions : {1, 2, 4, 7}) {
       if (contraction.rows.run_length() % positions != 0) continue;
-      for (const int64_t workers : {4, 7, 8, 14, 16, 28, 32, 49, 64}) {
+      for (const int64_t workers : {1, 2, 4, 7, 8, 14, 16, 28, 32, 49, 64}) {
+        const Tile tile = {positions, vector, workers, channels / vector, taps / window, 0, window};
+        if (window < taps && window <= 16) tiles.push_back(tile);
+        if (workers < 4) continue;
         for (const int64_t unroll :
              std::set<int64_t>{window > 16 ? 1 : window, taps > 64 ? 1 : taps})
           tiles.push_back({positions, vector, workers, channels / vector, 1, 0, unroll});
@@ -53,14 +56,25 @@ std::vector<Tile> all_tiles(Family family, const Contraction& contraction) {
   switch (family) {
     case Family::depthwise: return depthwise_tiles(contraction);
     case Family::fragment:
-      return combine({{1, 1}, {1, 2}, {1, 3}, {1, 4}, {2, 1}, {2, 2}, {2, 3}, {2, 4}, {4, 2}},
+      return combine({{1, 1},
+                      {1, 2},
+                      {1, 3},
+                      {1, 4},
+                      {2, 1},
+                      {2, 2},
+                      {2, 3},
+                      {2, 4},
+                      {4, 2},
+                      {4, 1},
+                      {3, 3},
+                      {4, 3}},
                      {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}, {4, 2}, {2, 4}},
                      {1, 2, 3, 4, 6, 8, 9, 12, 16, 18, 24});
     case Family::staged:
       return combine({{1, 1}, {2, 2}, {4, 2}, {4, 4}}, {{1, 1}, {2, 2}, {2, 4}}, {1});
     default:
-      return combine({{4, 4}, {8, 4}, {8, 8}}, {{4, 4}, {8, 4}, {8, 8}, {16, 8}, {16, 16}},
-                     {1, 2, 4, 8, 16});
+      return combine({{4, 4}, {8, 4}, {8, 8}, {16, 8}},
+                     {{4, 4}, {8, 4}, {8, 8}, {16, 8}, {8, 16}, {16, 16}}, {1, 2, 4, 8, 16});
   }
 }
 
@@ -71,15 +85,22 @@ Tile smallest_code(Family family, const Contraction& contraction) {
   return family == Family::fma ? Tile{4, 4, 8, 8} : Tile{1, 1, 2, 2};
 }
 
-/// The ways to write the loop of a fragment kernel.
-std::vector<Tile> with_pipelinings(Tile tile, int64_t steps, int64_t products) {
-  const int64_t loads = tile.units_m + tile.units_n * products;
+/// The ways to write a kernel's loop over K, which takes `steps`.
+std::vector<Tile> with_pipelinings(Family family, Tile tile, const ir::Node& node, int64_t steps) {
+  if (family != Family::fragment) return {tile};
+  const int64_t loads = tile.units_m + tile.units_n * node.products;
+  const int64_t taps =
+      product(sublist(extents_of(node.inner), 0, node.inner.size() - 1)).range().hi;
   Pairs choices;  // steps ahead, and steps per round
   if (steps * loads <= 40)
     choices.emplace_back(std::min<int64_t>(steps, loads <= 4 ? 3 : 2), steps);
   if (steps >= 2) choices.emplace_back(0, 1);
   if (steps >= 4) choices.emplace_back(1, 1);
-  if (steps >= 6 && loads <= 5) choices.emplace_back(2, 2);
+  if (steps >= 5 && loads <= 6) choices.emplace_back(1, 2);
+  if (steps >= 6 && loads <= 4) choices.emplace_back(2, 3);
+  // With a whole window in each round, its taps are constants.
+  if (taps > 2 && taps <= 9 && steps % taps == 0 && steps * loads > 40)
+    choices.emplace_back(0, taps);
   std::vector<Tile> tiles;
   for (const auto& [ahead, unroll] : choices) {
     tile.ahead = ahead;
@@ -87,7 +108,7 @@ std::vector<Tile> with_pipelinings(Tile tile, int64_t steps, int64_t products) {
     tile.drains = false;
     tiles.push_back(tile);
     tile.drains = true;
-    if (tile.slices == 1 && tile.units_m * tile.units_n * products > 2) tiles.push_back(tile);
+    if (tile.slices == 1 && tile.units_m * tile.units_n * node.products > 2) tiles.push_back(tile);
   }
   return tiles;
 }
@@ -100,16 +121,18 @@ int64_t registers(Family family, Tile tile, int64_t products, const Target& targ
     return 40 + sums + 2 * (tile.units_m + tile.units_n);
   const MatrixUnit& unit = target.matrix.value();
   const int64_t fragment = unit.m * unit.n / target.subgroup_size;
-  return std::min<int64_t>(
-      40 + fragment * (sums + (tile.units_m + tile.units_n) * (tile.ahead + 1)), 255);
+  return 40 + fragment * (sums + (tile.units_m + tile.units_n) * (tile.ahead + 1));
 }
 
 bool fits(Family family, const ir::Node& node, const Tile& tile, const Target& target) {
   constexpr int64_t max_fragments = 12;
   const TileSize size = tile_size(family, node, tile, target);
-  // The driver can do with a third fewer registers than it would like.
+  // While one workgroup waits at its barriers, there should be room for another to run.
+  const int64_t registers = registers_per_unit / (family == Family::fma ? 2 : 1);
+  // The driver can do with a quarter fewer registers than it would like.
   return size.threads <= target.limits.threads && size.shared_bytes <= target.limits.shared_bytes &&
-         size.threads * size.registers * 2 / 3 <= registers_per_unit &&
+         size.threads * std::min<int64_t>(size.registers, 255) * 3 / 4 <= registers &&
+         tile.slices <= 4 * size.copies &&
          (family != Family::fragment ||
           tile.units_m * tile.units_n * node.products <= max_fragments) &&
          (node.block.rows == 0 || size.rows == node.block.rows) &&
@@ -118,7 +141,8 @@ bool fits(Family family, const ir::Node& node, const Tile& tile, const Target& t
 
 }  // namespace
 
-int64_t block_sum_lines(const Tile& tile, const Target& target) {
+int64_t block_sum_lines(Family family, const Tile& tile, const Target& target) {
+  if (family == Family::depthwise) return tile.workers_m * (exchanges(tile) ? tile.units_m : 1);
   const MatrixUnit& unit = target.matrix.value();
   return tile.workers_m *
          (exchanges(tile) ? tile.units_m * unit.m : Lanes(unit).lanes_per_column());
@@ -127,8 +151,11 @@ int64_t block_sum_lines(const Tile& tile, const Target& target) {
 TileSize tile_size(Family family, const ir::Node& node, const Tile& tile, const Target& target) {
   TileSize size = {tile.units_m * tile.workers_m, tile.units_n * tile.workers_n, 1, tile.workers()};
   size.registers = registers(family, tile, node.products, target);
+  size.copies = tile.slices;
   if (family == Family::depthwise) {
-    size.shared_bytes = block_sum_bytes(node, tile.workers_m, size.columns, tile.units_n);
+    size.shared_bytes =
+        block_sum_bytes(node, block_sum_lines(family, tile, target), size.columns, tile.units_n) +
+        (exchanges(tile) ? 4 * tile.slices * size.rows * size.columns : 0);
     return size;
   }
   if (family != Family::fma) {
@@ -137,15 +164,19 @@ TileSize tile_size(Family family, const ir::Node& node, const Tile& tile, const 
     size.threads *= target.subgroup_size;
   }
   const int64_t edge = size.rows + size.columns;
-  int64_t results =
-      exchanges(tile) ? 4 * tile.slices * size.rows * size.columns * node.products : 0;
+  const int64_t result_bytes = 4 * size.rows * size.columns * node.products;
+  // A quarter of the shared memory is left for the other tables.
+  const int64_t room = std::max<int64_t>(target.limits.shared_bytes * 3 / 4 / result_bytes, 1);
+  while (family == Family::fragment && (size.copies > room || tile.slices % size.copies != 0))
+    --size.copies;
+  int64_t results = exchanges(tile) ? size.copies * result_bytes : 0;
   int64_t operands = 0;
   if (family == Family::fragment) {
     size.depth = Lanes::halves * target.matrix.value().k * tile.slices;
     results += 8 * tile.slices * size.rows;  // room for two sums per row
     if (node.block.columns > 0) {
       results +=
-          block_sum_bytes(node, block_sum_lines(tile, target), size.columns,
+          block_sum_bytes(node, block_sum_lines(family, tile, target), size.columns,
                           std::min<int64_t>(Lanes(target.matrix.value()).columns_per_lane(), 4));
     }
   } else if (family == Family::staged) {
@@ -171,12 +202,10 @@ std::vector<Tile> ranked_tiles(Family family, const ir::Node& node, const Work& 
     const int64_t steps = ceil_div(contraction.depth.size(), depth);
     // No slice may be left with nothing to do.
     if ((shape.slices - 1) * steps * depth / shape.slices >= contraction.depth.size()) continue;
-    for (const Tile& tile : family == Family::fragment
-                                ? with_pipelinings(shape, steps, node.products)
-                                : std::vector{shape}) {
+    for (const Tile& tile : with_pipelinings(family, shape, node, steps)) {
       if (!fits(family, node, tile, target)) continue;
-      priced.emplace_back(
-          estimated_time(family, cost_terms(family, node, contraction, work, tile, target)), tile);
+      priced.emplace_back(cost_of(family, node, contraction, work, tile, target).nanoseconds(),
+                          tile);
     }
   }
   return by_price(std::move(priced));

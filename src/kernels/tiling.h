@@ -6,6 +6,7 @@
 
 #include "kernels/contraction.h"
 #include "kernels/generate.h"
+#include "kernels/work.h"
 
 namespace pumice::kernels {
 
@@ -25,7 +26,9 @@ struct TileSize {
   int64_t depth;  ///< In one step of the loop over K, all slices together.
   int64_t threads;
   int64_t shared_bytes;
-  int64_t registers;  ///< Per thread, roughly.
+  int64_t registers;  ///< That a thread would like, roughly.
+  /// Of the tile's results that shared memory holds. Where slices are more, they take turns.
+  int64_t copies;
 };
 
 /// The registers of one compute unit, which its resident threads share.
@@ -33,16 +36,8 @@ constexpr int64_t registers_per_unit = 65536;
 
 TileSize tile_size(Family family, const ir::Node& node, const Tile& tile, const Target& target);
 
-/// The lines of a fragment kernel's table of block sums.
-int64_t block_sum_lines(const Tile& tile, const Target& target);
-
-/// Instructions per element that a contraction spends beside its multiplications. An operand that
-/// is whole vectors as they lie in memory costs 0.
-struct Work {
-  int64_t lhs;
-  int64_t rhs;
-  int64_t epilogue;
-};
+/// The lines of a kernel's table of block sums.
+int64_t block_sum_lines(Family family, const Tile& tile, const Target& target);
 
 /// Those that fit the device and the node's blocks, the cheapest first.
 std::vector<Tile> ranked_tiles(Family family, const ir::Node& node, const Work& work,

@@ -67,7 +67,9 @@ class StageAttacher {
     for (const ir::ValueId id : node.outputs()) {
       ir::Value& value = graph_.values[id];
       value.role = ir::Value::Role::local;
-      value.type = ir::Type::dense(DType::f32, value.type.shape);
+      value.type.dtype = DType::f32;
+      value.type.layout = ir::Layout::row_major(value.type.rank());
+      value.type.storage = Storage::buffer;
     }
     return true;
   }

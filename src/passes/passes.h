@@ -19,6 +19,9 @@ void fuse(ir::Graph& graph, const Target& target, Fusion fusion);
 /// Puts the nodes in order, without the stores that nothing reads and the nodes left with none.
 void drop_unread_stores(ir::Graph& graph);
 
+/// Stores a map only once along the axes that it does not depend on.
+void drop_repeats(ir::Graph& graph);
+
 /// Marks the contractions that may use fp16 operands and, if `fp16`, stores in fp16 each value that
 /// can bear it. Arithmetic and sums stay in fp32.
 void choose_precision(ir::Graph& graph, bool fp16);
@@ -49,6 +52,9 @@ void fold_crops(ir::Graph& graph);
 
 /// Undoes fusion's choice to store dequantized weights: runs read what those are made from.
 void inline_dequantization(ir::Graph& graph);
+
+/// Has a large contraction read a copy of an input, whose type and layout can then suit it.
+void copy_operands(ir::Graph& graph);
 
 /// Gives each contraction with a constant operand a node that writes that operand, once, in the
 /// order that its kernel reads. Whatever computes the operand folds into that node, but for

@@ -28,6 +28,7 @@ void optimize(ir::Graph& graph, const Target& target, const Settings& settings) 
   run("lowering", [] {});
   run("fusion", [&] { fuse(graph, target, fusion); });
   run("inlining dequantization", [&] { inline_dequantization(graph); });
+  run("dropping repeats", [&] { drop_repeats(graph); });
   run("choosing precision", [&] { choose_precision(graph, settings.fp16); });
   if (merges) run("fusing attention", [&] { fuse_attention(graph, target); });
   if (splits) run("splitting keys", [&] { split_keys(graph, target); });
@@ -37,6 +38,7 @@ void optimize(ir::Graph& graph, const Target& target, const Settings& settings) 
   if (merges) run("summing in producers", [&] { sum_in_producers(graph, target); });
   if (splits) run("splitting reductions", [&] { split_reductions(graph, target); });
   if (merges) run("folding crops", [&] { fold_crops(graph); });
+  if (splits) run("copying operands", [&] { copy_operands(graph); });
   run("prepacking", [&] { prepack_weights(graph, target); });
   run("choosing layouts", [&] { choose_layouts(graph, target, settings.storage); });
   if (merges) run("attaching stages", [&] { attach_stages(graph, target); });

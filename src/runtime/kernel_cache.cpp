@@ -9,10 +9,18 @@
 
 namespace pumice::runtime {
 
+std::vector<kernels::Tile> candidate_tiles(const ir::Graph& graph, const Job& job, Target target,
+                                           std::span<const Sym> sizes) {
+  target.compute_units = job.compute_units;
+  return kernels::candidate_tiles({graph, graph.nodes[job.node], target, sizes});
+}
+
 kernels::Generated generate(const ir::Graph& graph, const Job& job, Target target,
                             std::span<const Sym> sizes) {
   target.compute_units = job.compute_units;
-  return kernels::generate({graph, graph.nodes[job.node], target, sizes});
+  const std::vector<kernels::Tile> tiles = candidate_tiles(graph, job, target, sizes);
+  return kernels::generate({graph, graph.nodes[job.node], target, sizes},
+                           job.tile < tiles.size() ? std::optional(tiles[job.tile]) : std::nullopt);
 }
 
 std::vector<const CompiledKernel*> KernelCache::get(const ir::Graph& graph,
@@ -22,7 +30,7 @@ std::vector<const CompiledKernel*> KernelCache::get(const ir::Graph& graph,
   std::map<Fingerprint, Job> missing;
   for (const Job& job : jobs) {
     const ir::Node& n = graph.nodes[job.node];
-    keys.push_back(Fingerprint::of(kernels::kernel_key(graph, n), job.compute_units));
+    keys.push_back(Fingerprint::of(kernels::kernel_key(graph, n), job.compute_units, job.tile));
     if (kernels::reads_sizes(graph, n)) keys.back().add(sizes);
     const std::scoped_lock lock(mutex_);
     if (!kernels_.contains(keys.back())) missing.emplace(keys.back(), job);

@@ -39,7 +39,7 @@ Program::Program(ir::Graph graph, Syms sizes, const OpenDevice& device, KernelCa
   const Levels levels = schedule(graph_, is_fixed);
   const std::vector<Job> jobs = share_device(graph_, levels, device_.target.compute_units);
   std::vector<ir::ValueId> constants;
-  for (const auto& [node, units] : jobs) {
+  for (const auto& [node, units, tile] : jobs) {
     if (graph_.nodes[node].checks_indices()) checking_nodes_.push_back(node);
     for (const ir::ValueId id : graph_.nodes[node].inputs()) {
       if (is_fixed[id]) constants.push_back(id);

@@ -12,6 +12,7 @@ namespace pumice::runtime {
 struct Job {
   int node;
   int64_t compute_units;
+  size_t tile = 0;  ///< Its place among the kernel's candidates.
 };
 
 /// Sets of nodes. Those in one are independent, and need only the sets before it.
