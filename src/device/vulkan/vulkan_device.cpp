@@ -1,5 +1,6 @@
 #include "device/vulkan/vulkan_device.h"
 
+#include "base/error.h"
 #include "device/vulkan/pipeline.h"
 #include "device/vulkan/recording.h"
 #include "device/vulkan/resources.h"
@@ -7,13 +8,15 @@
 namespace pumice::device::vulkan {
 
 VulkanDevice::VulkanDevice(std::shared_ptr<Context> context)
-    : context_(std::move(context)), allocator_(context_) {
+    : context_(std::move(context)) {
+  if (target().limits.memory_bytes > 0) allocator_.emplace(context_);
   context_->instance().check_messages();
 }
 
 std::unique_ptr<Buffer> VulkanDevice::allocate(int64_t bytes, MemoryKind kind,
                                                const Needs& images) {
-  return allocator_.allocate(bytes, kind, images);
+  if (!allocator_) fail<OutOfMemoryError>("{} has no memory", target().name);
+  return allocator_->allocate(bytes, kind, images);
 }
 
 std::unique_ptr<Image> VulkanDevice::create_image(const ImageType& type) {

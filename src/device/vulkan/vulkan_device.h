@@ -1,6 +1,8 @@
 // The device interface, on a Context.
 #pragma once
 
+#include <optional>
+
 #include "device/vulkan/memory.h"
 
 namespace pumice::device::vulkan {
@@ -20,7 +22,7 @@ class VulkanDevice final : public Device {
 
  private:
   std::shared_ptr<Context> context_;
-  Allocator allocator_;
+  std::optional<Allocator> allocator_;  // none on a device with no memory, which only compiles
 };
 
 }  // namespace pumice::device::vulkan

@@ -81,7 +81,8 @@ Formats texture_formats(const ir::Value& value, const Limits& limits) {
     return formats;
   }
   std::vector<int> axes = long_axes(type.shape);
-  if (axes.empty() && type.rank() > 0) axes = {type.rank() - 1};
+  // One element to a texel, which any kernel can store: a row's statistic, for example.
+  if (type.rank() > 0 && type.shape.back().range().hi == 1) axes.push_back(type.rank() - 1);
   for (const int axis : axes) add_first_of(orders_with_texels(type, axis));
   return formats;
 }
