@@ -35,8 +35,10 @@ void compile_all(const runtime::OpenDevice& device, const std::string& path,
   for (const ir::Node& node : graph.nodes) {
     if (!done.insert(kernels::kernel_key(graph, node)).second) continue;
     // First, so that whatever the driver prints follows the kernel that it is about.
-    std::cout << message("kernel: {} {}", node.kind, source_names(graph, node)) << '\n' << std::flush;
-    device.device->compile(kernels::generate({graph, node, device.target}).kernel, device.target.features);
+    std::cout << message("kernel: {} {}", node.kind, source_names(graph, node)) << '\n'
+              << std::flush;
+    device.device->compile(kernels::generate({graph, node, device.target}).kernel,
+                           device.target.features);
   }
 }
 
@@ -46,9 +48,11 @@ void compile_all(const runtime::OpenDevice& device, const std::string& path,
 int main(int argc, char** argv) try {
   using pumice::StoragePolicy;
   const std::vector<std::string> args(argv + 1, argv + argc);
-  pumice::require<pumice::InputError>(args.size() >= 3, "usage: compile_kernels fp16|fp32 buffer|texture MODEL.onnx...");
+  pumice::require<pumice::InputError>(
+      args.size() >= 3, "usage: compile_kernels fp16|fp32 buffer|texture MODEL.onnx...");
   const pumice::runtime::OpenDevice device = pumice::runtime::open_device("", false, "");
-  const StoragePolicy storage = args[1] == "texture" ? StoragePolicy::texture : StoragePolicy::buffer;
+  const StoragePolicy storage =
+      args[1] == "texture" ? StoragePolicy::texture : StoragePolicy::buffer;
   for (const std::string& path : std::span(args).subspan(2))
     pumice::compile_all(device, path, {.fp16 = args[0] == "fp16", .storage = storage});
   return 0;

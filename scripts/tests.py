@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+import drivers
 import workspace
 from console import Environment, run, say, step
 
 # Each hides features, so that the kernels take the paths that simpler devices need.
-REDUCED_DEVICES = ["address", "fragments", "coopmat,fp16,subgroups,int8"]
+REDUCED_DEVICES = ["address", "fragments", "coopmat,fp16,subgroups,int8,int64"]
 
 
 def run_tests(everything: bool, selection: Sequence[str]) -> None:
@@ -23,7 +24,9 @@ def run_tests(everything: bool, selection: Sequence[str]) -> None:
         return
     _ctest(env, "dev")
     _pytest(env, *tier)
+    _on_swiftshader(env, everything)
     if everything:
+        _compile_for_amd(env)
         for features in REDUCED_DEVICES:
             say(f"==> With PUMICE_DISABLE={features}")
             _ctest(env | {"PUMICE_DISABLE": features}, "dev")
@@ -31,6 +34,26 @@ def run_tests(everything: bool, selection: Sequence[str]) -> None:
         workspace.build(preset="sanitizers")
         _ctest(env, "sanitizers")
     say("==> All tests passed")
+
+
+def _on_swiftshader(env: Environment, everything: bool) -> None:
+    if manifest := drivers.swiftshader():
+        say("==> On SwiftShader")
+        conformance = ["tests/python/test_onnx_backend.py", "tests/python/test_textures.py"]
+        _pytest(
+            {**env, "VK_DRIVER_FILES": str(manifest)},
+            "tests/python/test_field_cases.py",
+            "tests/python/test_int64.py",
+            *(conformance if everything else ["-k", "not texture"]),
+        )
+
+
+def _compile_for_amd(env: Environment) -> None:
+    if manifest := drivers.radv():
+        workspace.build("compile_kernels")
+        tool = next((workspace.BUILDS / "dev").rglob("compile_kernels"))
+        with step("Compiling the zoo's kernels for AMD"):
+            run("python", "bench/amd_compiler.py", tool, manifest, env=env)
 
 
 def _ctest(env: Environment, preset: str) -> None:

@@ -27,8 +27,8 @@ Expr pack_floats(ir::Graph& graph, const ir::Node& node, const Expr& operand,
                  const ir::Layout& layout, std::vector<ir::Node>& packings) {
   const WeightPositions positions(node);
   const DType stored = node.half_operands ? DType::f16 : operand.dtype();
-  const ir::ValueId packed =
-      graph.add({.type = {stored, positions.shape(), layout}, .is_prepacked = true});
+  const ir::ValueId packed = graph.add(
+      {.type = {stored, positions.shape(), layout, Storage::buffer, "GOI"}, .is_prepacked = true});
 
   ir::Node packing = {.axes = ir::make_axes("i", positions.shape()), .sources = node.sources};
   const Syms index = indices_of(packing.axes);

@@ -222,7 +222,7 @@ TEST(BrokenPass, LeavesAConstantUnconverted) {
   TestModel m;
   m.output(m.op("Add", {m.input({6}), m.weight({1, 8, 6, 6})}));
   ir::Graph graph = m.lowered();
-  passes::fuse(graph, target, true);
+  passes::fuse(graph, target, passes::Fusion::by_cost);
   const ir::ValueId constant = graph.nodes[0].inputs()[1];
   EXPECT_TRUE(fails_with<LayoutError>(
       message("map [Add0]: input 1 (%{}) is NCHW in a buffer, but the map kernel needs NC[p=4]HW",

@@ -20,7 +20,8 @@ std::vector<Names> kernels_of(TestModel model, bool across_operators = true) {
   const std::vector<Array> inputs = model.example_inputs();
   ir::Graph graph = model.lowered();
   const std::vector<Array> before = reference::evaluate(graph, inputs, model.sizes());
-  passes::fuse(graph, nvidia_like(), across_operators);
+  passes::fuse(graph, nvidia_like(),
+               across_operators ? passes::Fusion::by_cost : passes::Fusion::within_operators);
   const std::vector<Array> after = reference::evaluate(graph, inputs, model.sizes());
   for (size_t i = 0; i < before.size(); ++i) {
     EXPECT_LT(relative_error(after[i], before[i]), 1e-6) << to_string(graph);

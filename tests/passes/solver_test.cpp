@@ -71,7 +71,7 @@ TEST(Solver, FindsTheLeastCostOfSmallModels) {
   for (const StoragePolicy policy : {StoragePolicy::buffer, StoragePolicy::texture}) {
     for (const auto& [channels, axis] : {std::pair(5, 1), std::pair(64, 3)}) {
       ir::Graph graph = conflicting_readers(channels, axis).lowered();
-      passes::fuse(graph, target, true);
+      passes::fuse(graph, target, passes::Fusion::by_cost);
       passes::choose_precision(graph, true);
       passes::prepack_weights(graph, target);
       Problem problem = passes::layout_problem(graph, target, policy).problem;
