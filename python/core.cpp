@@ -1,7 +1,6 @@
 // pumice._core: the public C++ API as it is. The modules in pumice/ make it pleasant to use.
 #include "core.h"
 
-#include <cstring>
 #include <new>
 
 namespace pumice {
@@ -55,21 +54,6 @@ WritableBytes bytes_of(Array& array) {
   return {data, {array.nbytes()}, nb::find(array)};
 }
 
-Array copy_of(const Array& array) {
-  Array copy(array.dtype(), array.shape());
-  if (array.nbytes() > 0) std::memcpy(copy.mutable_data(), array.data(), array.nbytes());
-  return copy;
-}
-
-std::vector<Array> run(Session& session, const Feeds& feeds) {
-  std::vector<Array> outputs = session.run(feeds);
-  // The reference may hand back an input or a weight itself, and Python's arrays can be changed.
-  if (session.device().kind == "reference") {
-    for (Array& output : outputs) output = copy_of(output);
-  }
-  return outputs;
-}
-
 void bind_arrays(nb::module_& module) {
   nb::class_<Array>(module, "Array")
       .def_static("view", view_of)
@@ -92,52 +76,6 @@ void bind_devices(nb::module_& module) {
   module.def("devices", devices, WithoutGil());
 }
 
-void bind_sessions(nb::module_& module) {
-  nb::enum_<Precision>(module, "Precision")
-      .value("model", Precision::model)
-      .value("fp16", Precision::fp16);
-  nb::enum_<StoragePolicy>(module, "StoragePolicy")
-      .value("auto", StoragePolicy::automatic)
-      .value("buffer", StoragePolicy::buffer)
-      .value("texture", StoragePolicy::texture);
-  nb::enum_<Weights>(module, "Weights")
-      .value("model", Weights::model)
-      .value("int8", Weights::int8)
-      .value("int4", Weights::int4);
-  nb::class_<Options>(module, "Options")
-      .def(nb::init<>())
-      .def_rw("device", &Options::device)
-      .def_rw("precision", &Options::precision)
-      .def_rw("keep_fp32", &Options::keep_fp32)
-      .def_rw("fuse", &Options::fuse)
-      .def_rw("dims", &Options::dims)
-      .def_rw("storage", &Options::storage)
-      .def_rw("layouts", &Options::layouts)
-      .def_rw("weights", &Options::weights)
-      .def_rw("state", &Options::state)
-      .def_rw("state_limit", &Options::state_limit)
-      .def_rw("keep_warm", &Options::keep_warm)
-      .def_rw("tune", &Options::tune)
-      .def_rw("cache_dir", &Options::cache_dir)
-      .def_rw("seed", &Options::seed)
-      .def_rw("disable", &Options::disable)
-      .def_rw("validate", &Options::validate);
-  nb::class_<SizeRange>(module, "SizeRange").def(nb::init<int64_t, int64_t>());
-  nb::class_<Session>(module, "Session")
-      .def("__init__",
-           [](Session* self, const Graph& graph, const Options& options) {
-             const nb::gil_scoped_release release;
-             new (self) Session(graph, options);
-           })
-      .def("inputs", &Session::inputs)
-      .def("outputs", &Session::outputs)
-      .def("device", &Session::device)
-      .def("run", run, WithoutGil())
-      .def("warm_up", &Session::warm_up, WithoutGil())
-      .def(
-          "explain", [](Session& session) { return to_json(session.explain()); }, WithoutGil());
-}
-
 }  // namespace
 }  // namespace pumice
 
@@ -149,5 +87,6 @@ NB_MODULE(_core, module) {
   pumice::bind_arrays(module);
   pumice::bind_graphs(module);
   pumice::bind_devices(module);
+  pumice::bind_tensors(module);
   pumice::bind_sessions(module);
 }

@@ -23,5 +23,7 @@ using Bytes = nb::ndarray<const uint8_t, nb::ndim<1>, nb::c_contig, nb::device::
 nb::str text(std::string_view bytes);
 
 void bind_graphs(nb::module_& module);
+void bind_tensors(nb::module_& module);
+void bind_sessions(nb::module_& module);
 
 }  // namespace pumice

@@ -20,8 +20,10 @@ from pumice._errors import (
 )
 from pumice._graph import Graph
 from pumice._layout import Layout
+from pumice._pending import Pending
 from pumice._ports import Port
 from pumice._session import Session
+from pumice._tensor import Tensor
 from pumice._value import Value
 
 __version__ = _core.version
@@ -36,8 +38,10 @@ __all__ = [
     "LayoutError",
     "ModelError",
     "OutOfMemoryError",
+    "Pending",
     "Port",
     "Session",
+    "Tensor",
     "UnsupportedError",
     "Value",
     "devices",

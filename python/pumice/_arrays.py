@@ -19,7 +19,7 @@ def to_core(name: str, value: ArrayLike, dtype_name: str | None) -> _core.Array:
     if dtype_name is None and array.dtype.kind not in "biuf" and not _is_of_ml_dtypes(array.dtype):
         raise InputError(f"input '{name}' is {array.dtype.name}, which no tensor can hold")
     dtype_name = dtype_name or array.dtype.name
-    dtype = _numpy_dtype(dtype_name)
+    dtype = numpy_dtype(dtype_name)
     if array.dtype != dtype:
         is_literal = type(value) in (list, tuple, bool, int, float)
         if not (_holds_values(dtype, array) if is_literal else _holds_type(dtype, array.dtype)):
@@ -27,12 +27,14 @@ def to_core(name: str, value: ArrayLike, dtype_name: str | None) -> _core.Array:
                 f"input '{name}' is {array.dtype.name}, which {dtype_name} cannot hold without "
                 f"loss; the model takes {dtype_name}, so convert it first"
             )
-    dense = np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED"])
-    return _core.Array.view(dtype_name, array.shape, dense.reshape(-1).view(np.uint8))
+    dense = np.asarray(array, dtype).ravel()
+    if not dense.flags.aligned:
+        dense = dense.copy()
+    return _core.Array.view(dtype_name, array.shape, dense.view(np.uint8))
 
 
 def from_core(array: _core.Array) -> NDArray[Any]:
-    return array.bytes().view(_numpy_dtype(array.dtype)).reshape(array.shape)
+    return array.bytes().view(numpy_dtype(array.dtype)).reshape(array.shape)
 
 
 def _as_array(value: Any) -> NDArray[Any]:
@@ -42,7 +44,7 @@ def _as_array(value: Any) -> NDArray[Any]:
 
 
 @functools.cache
-def _numpy_dtype(name: str) -> np.dtype[Any]:
+def numpy_dtype(name: str) -> np.dtype[Any]:
     if hasattr(np, name):
         return np.dtype(name)
     try:

@@ -83,6 +83,23 @@ def names_option(keyword: str, names: str | Iterable[str] | None) -> list[str]:
     return listed
 
 
+def shape_option(shape: Iterable[int]) -> list[int]:
+    if not isinstance(shape, Iterable):
+        raise InputError(f"a shape must be a sequence of sizes, not {shape!r}")
+    return [_size("shape", size) for size in shape]
+
+
+def quantization_option(scale: float | None, zero_point: int | None) -> _core.Quantization | None:
+    if scale is None and zero_point is None:
+        return None
+    if not isinstance(scale, numbers.Real):
+        raise InputError(f"a quantized tensor needs one number for its scale, not {scale!r}")
+    zero = 0 if zero_point is None else zero_point
+    if not isinstance(zero, numbers.Integral) or abs(int(zero)) >= 2**31:
+        raise InputError(f"zero_point must be one small whole number, not {zero_point!r}")
+    return _core.Quantization(float(scale), int(zero))
+
+
 def _size(name: str, size: int) -> int:
     if not isinstance(size, SupportsIndex) or abs(operator.index(size)) >= 2**63:
         raise InputError(f"a size of '{name}' must be a 64-bit whole number, not {size!r}")

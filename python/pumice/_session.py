@@ -1,12 +1,13 @@
 """Running a model."""
 
+import copy
 import json
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from pumice import _core
 from pumice._arrays import from_core, to_core
@@ -24,8 +25,11 @@ from pumice._options import (
     range_option,
     seconds_option,
     seed_option,
+    shape_option,
 )
+from pumice._pending import Pending
 from pumice._ports import Port, describe_port
+from pumice._tensor import Tensor, wrap
 
 
 @runtime_checkable
@@ -36,6 +40,7 @@ class ModelProto(Protocol):
 
 
 Model = str | os.PathLike[str] | bytes | bytearray | memoryview | ModelProto | Graph
+Feeds = Mapping[str, ArrayLike | Tensor]
 
 
 class Session:
@@ -125,20 +130,48 @@ class Session:
         return [describe_port(port) for port in self._session.outputs()]
 
     def run(
-        self, output_names: Iterable[str] | None, input_feed: Mapping[str, ArrayLike]
-    ) -> list[NDArray[Any]]:
-        """The named outputs, or all of them for None, as new arrays.
+        self,
+        output_names: Iterable[str] | None,
+        input_feed: Feeds,
+        *,
+        into: Mapping[str, Tensor] | None = None,
+    ) -> list[Any]:
+        """The named outputs, or all for None: new arrays, or Tensors if an input is one.
 
-        An input may be anything that NumPy can make an array of. It is converted to the model's
-        type if that loses nothing. A missing, unknown or ill-fitting input is an InputError.
+        An input may be a Tensor, or anything that NumPy can make an array of, which is converted
+        to the model's type if that loses nothing. A missing, unknown or ill-fitting input is an
+        InputError. The outputs in `into` are written to those Tensors.
         """
-        if not isinstance(input_feed, Mapping):
-            given = type(input_feed).__name__
-            raise InputError(f"the inputs must be a dict of arrays by name, not a {given}")
-        wanted = [self._find_output(name) for name in names_option("output_names", output_names)]
-        feeds = {name: self._convert(name, value) for name, value in input_feed.items()}
-        outputs = self._session.run(feeds)
-        return [from_core(outputs[i]) for i in wanted or range(len(outputs))]
+        names = names_option("output_names", output_names)
+        results = self._session.run(self._convert(input_feed), names, _targets(into))
+        return self._outputs(results, names, into)
+
+    def run_async(
+        self,
+        output_names: Iterable[str] | None,
+        input_feed: Feeds,
+        *,
+        into: Mapping[str, Tensor] | None = None,
+    ) -> Pending:
+        """Starts that run, after those before it, and returns. Arrays are copied first."""
+        names = names_option("output_names", output_names)
+        pending = self._session.run_async(self._convert(input_feed), names, _targets(into))
+        targets = dict(into or {})
+        return Pending(pending, lambda results: self._outputs(results, names, targets))
+
+    def reset_state(self) -> None:
+        """Empties the state."""
+        self._session.reset_state()
+
+    def truncate_state(self, length: int) -> None:
+        """Keeps the first `length` entries of the state."""
+        self._session.truncate_state(*shape_option([length]))
+
+    def clone(self) -> "Session":
+        """A Session with the same weights and kernels, and state of its own, which starts empty."""
+        other = copy.copy(self)
+        other._session = self._session.clone()
+        return other
 
     def warm_up(self, /, **ranges: tuple[int, int]) -> None:
         """Compiles now for all the sizes in `ranges`, ends included, as in `seq=(1, 512)`."""
@@ -149,17 +182,42 @@ class Session:
         explanation: dict[str, Any] = json.loads(self._session.explain())
         return explanation
 
-    def _find_output(self, name: str) -> int:
-        if name not in self._output_names:
-            listed = ", ".join(map(repr, self._output_names))
-            raise InputError(f"the model has no output {name!r}; its outputs are {listed}")
-        return self._output_names.index(name)
+    def _convert(self, input_feed: Feeds) -> dict[str, _core.Array | _core.Tensor]:
+        if not isinstance(input_feed, Mapping):
+            given = type(input_feed).__name__
+            raise InputError(f"the inputs must be a dict of arrays by name, not a {given}")
+        inputs: dict[str, _core.Array | _core.Tensor] = {}
+        for name, value in input_feed.items():
+            if not isinstance(name, str):
+                raise InputError(f"an input's name must be a string, not {name!r}")
+            if isinstance(value, Tensor):
+                inputs[name] = value._tensor
+            else:
+                # A name that is not listed may still be that of state, or of a replaceable weight.
+                inputs[name] = to_core(name, value, self._input_dtypes.get(name))
+        return inputs
 
-    def _convert(self, name: str, value: ArrayLike) -> _core.Array:
-        if not isinstance(name, str):
-            raise InputError(f"an input's name must be a string, not {name!r}")
-        # A name that is not listed may still be that of a weight which the model lets runs replace.
-        return to_core(name, value, self._input_dtypes.get(name))
+    def _outputs(
+        self,
+        results: list[_core.Array | _core.Tensor],
+        names: list[str],
+        into: Mapping[str, Tensor] | None,
+    ) -> list[Any]:
+        outputs = [from_core(r) if isinstance(r, _core.Array) else wrap(r) for r in results]
+        if not into:
+            return outputs
+        named = zip(names or self._output_names, outputs, strict=True)
+        return [into.get(name, output) for name, output in named]
+
+
+def _targets(into: Mapping[str, Tensor] | None) -> dict[str, _core.Tensor]:
+    if into is None:
+        return {}
+    if not isinstance(into, Mapping) or not all(
+        isinstance(name, str) and isinstance(tensor, Tensor) for name, tensor in into.items()
+    ):
+        raise InputError("into must be a dict of pumice.Tensor by the names of outputs")
+    return {name: tensor._tensor for name, tensor in into.items()}
 
 
 def _load(model: Model) -> "_core.Graph":

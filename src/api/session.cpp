@@ -1,150 +1,140 @@
 #include "pumice/session.h"
 
-#include <algorithm>
-#include <cstdlib>
-#include <iterator>
-#include <mutex>
-
-#include "api/feeds.h"
-#include "api/graph_access.h"
+#include "api/dims.h"
+#include "api/request.h"
+#include "api/session_access.h"
+#include "api/settings.h"
+#include "api/worker.h"
 #include "base/error.h"
 #include "base/lists.h"
-#include "ops/quantize_weights.h"
 #include "runtime/report.h"
 
 namespace pumice {
 namespace {
 
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
-  return value == nullptr ? "" : value;
-}
-
-bool validation_is_forced() {
-  const std::string value = environment("PUMICE_VALIDATE");
-  return !value.empty() && value != "0";
-}
-
-std::optional<runtime::OpenDevice> open_device(const Options& options) {
-  const std::string choice = options.device.empty() ? environment("PUMICE_DEVICE") : options.device;
-  if (lowercase(choice) == "cpu") return std::nullopt;
-  return runtime::open_device(choice, options.validate || validation_is_forced(),
-                              join(concatenated(options.disable, {environment("PUMICE_DISABLE")})));
-}
-
-bool has_node(const ops::Model& model, const std::string& name) {
-  return std::ranges::any_of(model.operations, [&](const ops::Operation& node) {
-    return node.name == name || std::ranges::any_of(bodies_of(node), [&](const ops::Model* body) {
-             return has_node(*body, name);
-           });
-  });
-}
-
-/// Empty if there is nowhere to keep anything.
-std::string cache_folder(const Options& options) {
-  if (!options.cache_dir.empty()) return options.cache_dir;
-  for (const auto& [variable, below] : {std::pair("PUMICE_CACHE_DIR", ""),
-                                        {"XDG_CACHE_HOME", "/pumice"},
-                                        {"HOME", "/.cache/pumice"}}) {
-    if (!environment(variable).empty()) return environment(variable) + below;
+/// The caller may change its arrays as soon as run_async returns.
+Inputs with_own_arrays(Inputs inputs) {
+  for (auto& [name, data] : inputs) {
+    if (const auto* array = std::get_if<Array>(&data)) data = copy_of(*array);
   }
-  return "";
-}
-
-runtime::EngineSettings settings_from(const Options& options, const ops::Model& model) {
-  for (const std::string& name : options.keep_fp32) {
-    require<InputError>(has_node(model, name),
-                        "keep_fp32 names '{}', but the model has no such node", name);
-  }
-  return {{options.fuse, options.precision == Precision::fp16, options.storage},
-          {options.keep_fp32.begin(), options.keep_fp32.end()},
-          options.seed,
-          device::DiskCache(cache_folder(options))};
-}
-
-Graph with_weights(const Graph& graph, const Options& options) {
-  if (options.weights == Weights::model) return graph;
-  return GraphAccess::wrap(ops::quantize_weights(
-      *GraphAccess::model(graph), options.weights == Weights::int8 ? DType::i8 : DType::i4,
-      {options.keep_fp32.begin(), options.keep_fp32.end()}));
+  return inputs;
 }
 
 }  // namespace
 
 struct Session::State {
-  State(const Graph& source, const Options& options,
-        const std::optional<runtime::OpenDevice>& opened)
-      : graph(source),
-        inputs(with_dims(source.inputs(), options.dims)),
-        device(opened ? opened->info : runtime::reference_device_info()),
-        engine(GraphAccess::model(source), inputs, opened,
-               settings_from(options, *GraphAccess::model(source))) {}
+  explicit State(std::shared_ptr<Loaded> shared) : loaded(std::move(shared)), kept(loaded->state) {}
 
-  void require_a_run() const {
-    require<InputError>(has_run, "there is no run to replay: run the model first");
+  std::vector<Data> run(Request& request, const Worker::Checkpoint& checkpoint) {
+    runtime::Call call = request.begin();
+    call.on_segment = checkpoint;
+    kept.join(call);
+    const std::vector<runtime::Operand> outputs = loaded->run(call);
+    kept.advance(outputs);
+    return request.finish(outputs);
   }
 
-  Graph graph;
-  std::vector<Port> inputs;
-  DeviceInfo device;
-  std::mutex mutex;
-  runtime::Engine engine;
-  bool has_run = false;
+  /// Calls `action` after the runs so far, with nothing else using the engine or the state.
+  template <class Action>
+  auto in_turn(const Action& action) {
+    const runtime::Turn turn({}, {&usage});
+    turn.wait();
+    const std::scoped_lock lock(loaded->mutex);
+    return action();
+  }
+
+  runtime::Engine& engine_after_a_run() const {
+    require<InputError>(loaded->has_run, "there is no run to replay: run the model first");
+    return loaded->engine;
+  }
+
+  std::shared_ptr<Loaded> loaded;
+  runtime::Usage usage;
+  runtime::State kept;
+  Worker worker;  // last, since its jobs use the rest
 };
 
 Session::Session(const Graph& graph, const Options& options)
-    : state_(std::make_unique<State>(with_weights(graph, options), options, open_device(options))) {
-}
+    : Session(std::make_unique<State>(std::make_shared<Loaded>(graph, options))) {}
+Session::Session(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;
 
-const std::vector<Port>& Session::inputs() const { return state_->inputs; }
-const std::vector<Port>& Session::outputs() const { return state_->graph.outputs(); }
-const DeviceInfo& Session::device() const { return state_->device; }
+Session Session::clone() const { return Session(std::make_unique<State>(state_->loaded)); }
+
+const std::vector<Port>& Session::inputs() const { return state_->loaded->interface.shown_inputs; }
+const std::vector<Port>& Session::outputs() const {
+  return state_->loaded->interface.shown_outputs;
+}
+const DeviceInfo& Session::device() const { return state_->loaded->device; }
 
 std::vector<Array> Session::run(const Feeds& feeds) {
-  std::vector<Port> overridden;
-  if (feeds.size() > state_->inputs.size()) {
-    std::ranges::copy_if(GraphAccess::model(state_->graph)->overridable,
-                         std::back_inserter(overridden),
-                         [&](const Port& port) { return feeds.contains(port.name); });
-  }
-  const std::vector<Array> inputs =
-      overridden.empty() ? match_feeds(state_->inputs, feeds)
-                         : match_feeds(concatenated(state_->inputs, overridden), feeds);
-  const std::scoped_lock lock(state_->mutex);
-  std::vector<Array> outputs = state_->engine.run(inputs, overridden);
-  state_->has_run = true;
-  return outputs;
+  return map_each(run(Inputs(feeds.begin(), feeds.end()), {}),
+                  [](const Data& output) { return std::get<Array>(output); });
+}
+
+std::vector<Data> Session::run(const Inputs& inputs, const Fetch& fetch) {
+  Request request(*state_->loaded, state_->usage, inputs, fetch);
+  return state_->run(request, nullptr);
+}
+
+Pending Session::run_async(const Inputs& inputs, const Fetch& fetch) {
+  const Inputs own = with_own_arrays(inputs);
+  return state_->worker.add([&]() -> Worker::Job {
+    const auto request = std::make_shared<Request>(*state_->loaded, state_->usage, own, fetch);
+    return [state = state_.get(), request](const Worker::Checkpoint& checkpoint) {
+      return state->run(*request, checkpoint);
+    };
+  });
+}
+
+runtime::Prepared SessionAccess::prepare(Session& session, const Inputs& inputs,
+                                         const std::map<std::string, Tensor>& into) {
+  const std::shared_ptr<Loaded>& loaded = session.state_->loaded;
+  require<UnsupportedError>(loaded->interface.links.empty(), "a run with state cannot be recorded");
+  require<InputError>(!into.empty(), "a recorded run needs a tensor for an output to go into");
+  Fetch fetch = {.into = into};
+  for (const auto& [name, tensor] : into) fetch.outputs.push_back(name);
+  Request request(*loaded, session.state_->usage, inputs, fetch);
+  const runtime::Call call = request.begin();
+  const std::scoped_lock lock(loaded->mutex);
+  runtime::Prepared prepared = loaded->engine.prepare(call);
+  request.resize_targets();
+  prepared.owners.push_back(loaded);
+  return prepared;
+}
+
+void Session::reset_state() {
+  state_->in_turn([&] { state_->kept.reset(); });
+}
+
+void Session::truncate_state(int64_t length) {
+  state_->in_turn([&] { state_->kept.truncate(length); });
 }
 
 void Session::warm_up(const std::map<std::string, SizeRange>& ranges) {
-  const std::vector<std::vector<Shape>> examples = shapes_in_ranges(state_->inputs, ranges);
-  const std::scoped_lock lock(state_->mutex);
-  state_->engine.warm_up(examples);
+  Loaded& loaded = *state_->loaded;
+  require<InputError>(
+      loaded.warm_up(shapes_in_ranges(loaded.interface.ports, ranges, loaded.interface.links)),
+      "this model's shapes depend on its inputs' values, so only a run compiles it");
 }
 
 Explanation Session::explain() {
-  const std::scoped_lock lock(state_->mutex);
-  return runtime::explain(state_->engine);
+  return state_->in_turn([&] { return runtime::explain(state_->loaded->engine); });
 }
 
 std::vector<KernelSource> Session::kernel_sources() {
-  const std::scoped_lock lock(state_->mutex);
-  return runtime::kernel_sources(state_->engine);
+  return state_->in_turn([&] { return runtime::kernel_sources(state_->loaded->engine); });
 }
 
 DeviceTime Session::time_on_device(int runs) {
-  const std::scoped_lock lock(state_->mutex);
-  state_->require_a_run();
-  return runtime::time_on_device(state_->engine, runs);
+  return state_->in_turn(
+      [&] { return runtime::time_on_device(state_->engine_after_a_run(), runs); });
 }
 
 std::vector<KernelTime> Session::profile(int runs) {
-  const std::scoped_lock lock(state_->mutex);
-  state_->require_a_run();
-  return runtime::profile(state_->engine, runs);
+  return state_->in_turn([&] { return runtime::profile(state_->engine_after_a_run(), runs); });
 }
 
 DeviceList devices() {

@@ -9,7 +9,6 @@
 #include "base/error.h"
 #include "base/integers.h"
 #include "base/lists.h"
-#include "device/vulkan/vulkan.h"
 #include "kernels/probe.h"
 
 namespace pumice::runtime {
@@ -17,9 +16,11 @@ namespace {
 
 using device::vulkan::Description;
 
-DeviceInfo info_of(size_t index, const Description& description, const Target& target) {
+std::string id_of(size_t index) { return message("vulkan:{}", index); }
+
+DeviceInfo info_of(const std::string& id, const Description& description, const Target& target) {
   static constexpr std::array kinds = {"software", "other", "integrated", "discrete"};
-  return {message("vulkan:{}", index),
+  return {id,
           target.name,
           kinds.at(static_cast<size_t>(description.kind)),
           description.driver,
@@ -32,7 +33,7 @@ size_t choose(const std::vector<Description>& found, const std::string& choice) 
   std::optional<size_t> best;
   std::vector<std::string> names;
   for (size_t i = 0; i < found.size(); ++i) {
-    const std::string id = message("vulkan:{}", i);
+    const std::string id = id_of(i);
     names.push_back(message("{} ({})", id, found[i].target.name));
     const bool matches =
         wanted == id || lowercase(found[i].target.name).find(wanted) != std::string::npos;
@@ -60,11 +61,15 @@ std::vector<float> run_probe(device::Device& device, const kir::Kernel& kernel, 
 /// A device that is open, and what is known of it so far.
 class SharedDevice {
  public:
-  SharedDevice(size_t index, bool validate)
-      : device_(device::vulkan::open_device(index, validate)) {}
+  SharedDevice(std::shared_ptr<device::Device> device, std::string id, Description description)
+      : device_(std::move(device)), id_(std::move(id)), description_(std::move(description)) {}
 
-  const std::shared_ptr<device::Device>& device() const { return device_; }
+  OpenDevice open(const std::string& disable) {
+    const Target visible = target(disable);
+    return {device_, visible, info_of(id_, description_, visible)};
+  }
 
+ private:
   /// The probe runs only if its answer is wanted, so that hiding matrices also avoids a driver that
   /// fails on them.
   Target target(const std::string& disable) {
@@ -82,18 +87,33 @@ class SharedDevice {
     return visible;
   }
 
- private:
   std::shared_ptr<device::Device> device_;
+  std::string id_;
+  Description description_;
   bool is_probed_ = false;
   std::optional<LaneLayouts> lanes_;
 };
+
+struct Registry {
+  std::mutex mutex;
+  /// By place in the list, and whether it is validated.
+  std::map<std::pair<size_t, bool>, SharedDevice> opened;
+  std::map<std::string, SharedDevice> adopted;
+  int64_t adoptions = 0;
+};
+
+/// Never destroyed, like the instance: Sessions may still be alive when the process exits.
+Registry& registry() {
+  static auto& one = *new Registry();
+  return one;
+}
 
 }  // namespace
 
 std::vector<DeviceInfo> list_devices(bool validate) {
   std::vector<DeviceInfo> infos;
   for (const Description& found : device::vulkan::list_devices(validate)) {
-    infos.push_back(info_of(infos.size(), found, found.target));
+    infos.push_back(info_of(id_of(infos.size()), found, found.target));
   }
   return infos;
 }
@@ -101,16 +121,28 @@ std::vector<DeviceInfo> list_devices(bool validate) {
 DeviceInfo reference_device_info() { return {"cpu", "CPU reference", "reference", "pumice"}; }
 
 OpenDevice open_device(const std::string& choice, bool validate, const std::string& disable) {
+  const std::scoped_lock lock(registry().mutex);
+  if (registry().adopted.contains(choice)) return registry().adopted.at(choice).open(disable);
   const std::vector<Description> found = device::vulkan::list_devices(validate);
   const size_t index = choose(found, choice);
+  auto& opened = registry().opened;
+  if (!opened.contains({index, validate})) {
+    opened.try_emplace({index, validate}, device::vulkan::open_device(index, validate),
+                       id_of(index), found[index]);
+  }
+  return opened.at({index, validate}).open(disable);
+}
 
-  // Never destroyed, like the instance: Sessions may still be alive when the process exits.
-  static auto& opened = *new std::map<std::pair<size_t, bool>, SharedDevice>();
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
-  SharedDevice& shared = opened.try_emplace({index, validate}, index, validate).first->second;
-  const Target target = shared.target(disable);
-  return {shared.device(), target, info_of(index, found[index], target)};
+std::string add_device(std::shared_ptr<device::Device> device, const Description& description) {
+  const std::scoped_lock lock(registry().mutex);
+  const std::string id = message("adopted:{}", registry().adoptions++);
+  registry().adopted.try_emplace(id, std::move(device), id, description);
+  return id;
+}
+
+void remove_device(const std::string& id) {
+  const std::scoped_lock lock(registry().mutex);
+  registry().adopted.erase(id);
 }
 
 }  // namespace pumice::runtime

@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/lists.h"
-#include "ir/verify.h"
 #include "ops/script.h"
 #include "reference/evaluate.h"
 #include "runtime/buckets.h"
@@ -13,50 +12,35 @@
 namespace pumice::runtime {
 namespace {
 
-/// Each holds its activations. Enough for every length to 4096 at a few batch sizes.
-constexpr size_t programs_per_segment = 48;
-constexpr size_t max_programs = 2048;
+using Route = Order::Route;
+
 /// An endless loop whose trips each need a program of their own would compile for hours.
 constexpr size_t max_segments_in_run = 10'000;
-
-std::optional<std::vector<Shape>> fixed_shapes(std::span<const Port> ports) {
-  std::vector<Shape> shapes;
-  for (const Port& port : ports) {
-    if (!port.shape) return std::nullopt;
-    shapes.emplace_back();
-    for (const Dimension& axis : *port.shape) {
-      if (!axis.size) return std::nullopt;
-      shapes.back().push_back(*axis.size);
-    }
-  }
-  return shapes;
-}
+/// Up to this size, what a segment hands on comes back with its submit: the counts and conditions
+/// that the host must read are among those.
+constexpr int64_t max_handed_by_host = 1024;
 
 Array random_state(uint64_t seed, uint64_t draw) {
   const auto low = [](uint64_t word) { return static_cast<uint32_t>(word); };
   return {{4}, std::vector{low(seed), low(seed >> 32U), low(draw), low(draw >> 32U)}};
 }
 
-std::vector<Array> constants_of(const ops::Point& point) {
-  std::vector<Array> constants;
+/// The inputs of the segment that starts at `point`.
+std::vector<Operand> data_of(const ops::Point& point, std::span<const Operand> sources) {
+  std::vector<Operand> data;
   for (const ops::Point::Value& value : point.values) {
     for (const ops::Carried& tensor : value.tensors) {
-      if (tensor.kind == ops::Carried::Kind::constant) constants.push_back(tensor.array);
+      if (tensor.kind == ops::Carried::Kind::data) data.push_back(sources[tensor.source]);
     }
   }
-  return constants;
+  return data;
 }
 
-/// `point` with the data that a segment hands on.
-ops::Point filled(ops::Point point, std::span<const Array> inputs, std::span<const Array> outputs) {
-  for (ops::Point::Value& value : point.values) {
-    for (ops::Carried& tensor : value.tensors) {
-      if (tensor.kind != ops::Carried::Kind::data) continue;
-      const size_t source = tensor.source;
-      tensor.array = source < inputs.size() ? inputs[source] : outputs[source - inputs.size()];
-    }
-  }
-  return point;
+void run_on_reference(const ir::Graph& graph, const Program::Edges& edges, const Sizes& sizes) {
+  const auto inputs =
+      map_each(edges.inputs, [](const Operand* input) { return input->to_array(); });
+  const std::vector<Array> results = reference::evaluate(graph, inputs, sizes);
+  for (size_t i = 0; i < results.size(); ++i) edges.outputs[i].assign(results[i]);
 }
 
 }  // namespace
@@ -67,102 +51,111 @@ Engine::Engine(const std::shared_ptr<const ops::Model>& model, std::vector<Port>
       inputs_(std::move(inputs)),
       device_(std::move(device)),
       settings_(std::move(settings)),
-      capacity_(programs_per_segment) {
-  if (device_) weights_.emplace(*device_, kernels_.emplace(*device_, settings_.cache));
+      segments_(*script_, device_, settings_) {}
+
+void Engine::set_start(const Call& call) {
+  const bool is_usual = start_.bucket && call.overridden.empty();
+  if (is_usual && std::ranges::equal(call.inputs, start_.shapes, {}, &Operand::shape)) return;
+  std::vector<Port> extended;
+  if (!call.overridden.empty()) extended = concatenated(inputs_, call.overridden);
+  const std::vector<Port>& ports = extended.empty() ? inputs_ : extended;
+  std::vector<Shape> shapes = map_each(call.inputs, [](const Operand& in) { return in.shape; });
+  Bucket bucket = find_bucket(ports, shapes, settings_.links, !device_);
+  if (!is_usual || bucket.key != start_.bucket) {
+    start_.point = ops::starting_point(ports, bucket.example.shapes);
+    start_.key = start_.point.fingerprint();
+  }
+  start_.bucket = extended.empty() ? std::optional(bucket.key) : std::nullopt;
+  start_.shapes = std::move(shapes);
+  start_.sizes = std::move(bucket.example.sizes);
+}
+
+bool Engine::warm_up(std::span<const Call> calls) {
+  segments_.reserve_more(calls.size());
   try {
-    if (const auto shapes = fixed_shapes(inputs_)) prepare(*shapes);
+    for (const Call& call : calls) {
+      set_start(call);
+      Contents none(call.inputs, false);
+      const Segment& segment =
+          segments_.find({start_.point, start_.key, start_.sizes, call.inputs, none, call});
+      // The first of several segments says too little about a run.
+      if (runs_ > 0 || !segment.is_last()) continue;
+      last_run_.emplace();
+      if (segment.program) last_run_->push_back({segment.program, start_.sizes});
+    }
   } catch (const ops::NeedsInputContents&) {
-    return;  // the first run has them
+    return false;
   }
-  // The first of several segments says too little about a run.
-  if (!segments_.empty() && segments_.front().lowered.next) last_run_.reset();
+  return true;
 }
 
-void Engine::set_start(std::vector<Shape> shapes, const std::vector<Port>& overridden) {
-  if (!start_.ports.empty() && overridden.empty() && shapes == start_.shapes) return;
-  std::vector<Port> ports = concatenated(inputs_, overridden);
-  Bucket bucket = find_bucket(ports, shapes, !device_);
-  ops::Point point = ops::starting_point(ports, bucket.example.shapes);
-  const Fingerprint key = point.fingerprint();
-  start_ = {std::move(shapes), std::move(ports), std::move(point), key,
-            std::move(bucket.example.sizes)};
-}
-
-void Engine::prepare(const std::vector<Shape>& shapes) {
-  set_start(shapes, {});
-  const Segment& segment = find_segment(start_.point, start_.key, start_.sizes, {});
-  if (runs_ > 0) return;
-  last_run_ =
-      segment.program ? std::vector<Use>{{segment.program, start_.sizes}} : std::vector<Use>();
-}
-
-void Engine::warm_up(std::span<const std::vector<Shape>> examples) {
-  capacity_ = std::clamp(segments_.size() + examples.size(), capacity_, max_programs);
+Segment& Engine::find_segment(const Entry& entry) {
   try {
-    for (const std::vector<Shape>& shapes : examples) prepare(shapes);
-  } catch (const ops::NeedsInputContents&) {
-    fail<InputError>("this model's shapes depend on its inputs' values, so only a run compiles it");
-  }
-}
-
-Engine::Segment& Engine::find_segment(const ops::Point& point, const Fingerprint& key,
-                                      const Sizes& sizes, std::span<const Array> inputs) {
-  const auto found = std::ranges::find_if(segments_, [&](const Segment& segment) {
-    return segment.key == key && segment.lowered.assumptions.hold_for(sizes, inputs);
-  });
-  if (found != segments_.end()) {
-    segments_.splice(segments_.begin(), segments_, found);
-  } else {
-    segments_.push_front(compile(point, sizes, inputs));
-    if (segments_.size() > capacity_) segments_.pop_back();
-  }
-  return segments_.front();
-}
-
-ops::Lowered Engine::lower(const ops::Point& point, const Sizes& sizes,
-                           std::span<const Array> inputs) const {
-  try {
-    return ops::lower(*script_, point, {.sizes = sizes, .inputs = inputs, .is_exact = !device_},
-                      settings_.keep_fp32);
+    return segments_.find(entry);
   } catch (const ModelError& error) {
-    if (start_.ports.empty() || (point.position == 0 && inputs.empty())) throw;
+    if (entry.call.inputs.empty()) throw;
     // The model has something open, so it is as likely that the caller filled it in wrongly.
     std::vector<std::string> given;
-    for (size_t i = 0; i < start_.ports.size(); ++i) {
-      const Port& port = start_.ports[i];
-      given.push_back(message("'{}' {} for {}", port.name, start_.shapes[i], ops::describe(port)));
+    for (const Port& port : concatenated(inputs_, entry.call.overridden)) {
+      const Shape& shape = entry.call.inputs[given.size()].shape;
+      given.push_back(message("'{}' {} for {}", port.name, shape, ops::describe(port)));
     }
     fail<InputError>("the inputs do not fit the model: {}. Given: {}", error.what(),
                      join(given, "; "));
   }
 }
 
-Engine::Segment Engine::compile(const ops::Point& point, const Sizes& sizes,
-                                std::span<const Array> inputs) {
-  Segment segment = {point.fingerprint(), constants_of(point), lower(point, sizes, inputs)};
-  ir::Graph& graph = segment.lowered.graph;
-  // A segment that only moves to the head of a loop computes nothing.
-  if (!device_ || graph.outputs.empty()) {
-    ir::verify(graph);
-    return segment;
+/// With the memory that it will be written to.
+Operand Engine::make_output(const Segment& segment, size_t output, const Entry& entry,
+                            const Sizes& sizes) {
+  const ir::ValueId id = segment.graph().outputs[output];
+  const ir::Value& value = segment.graph().values[id];
+  Operand result = {segment.output_types[output], ir::evaluate_shape(value.type.shape, sizes)};
+  Order handed_on;
+  if (const auto& next = segment.lowered.next;
+      next && device_ && value.capacity_bytes() > max_handed_by_host &&
+      !is_piled(*script_, *next, entry.inputs.size() + output))
+    handed_on.route = Route::device;
+  const Order& order = segment.is_last() ? entry.call.orders[output] : handed_on;
+  require_fit(order.encoding, result.dtype, result.shape.size(), value.name);
+  result.encoding = order.encoding;
+  if (order.place) {
+    result.backing = order.place(result, contains(segment.appended, id));
+  } else if (order.route == Route::device) {
+    result.backing = pool_.lend(device_, std::max(value.capacity_bytes(), result.tenant().bytes));
+  } else if (order.route == Route::host && segment.program) {
+    result.host = result.blank();
   }
-  passes::optimize(graph, device_->target, settings_.passes);
-  segment.program = std::make_shared<Program>(std::move(graph), segment.lowered.variables, *device_,
-                                              kernels_.value(), weights_.value());
-  return segment;
+  return result;
 }
 
-std::vector<Array> Engine::execute(Segment& segment, std::span<const Array> inputs, Sizes& sizes) {
-  const ops::Lowered& lowered = segment.lowered;
-  sizes = lowered.assumptions.bind(std::move(sizes), inputs);
-  const ir::Graph& graph = segment.program ? segment.program->graph() : lowered.graph;
-  std::vector<Array> arguments = map_each(lowered.reads, [&](size_t i) { return inputs[i]; });
-  while (arguments.size() < graph.inputs.size()) {
-    arguments.push_back(random_state(settings_.seed, draws_++));
-  }
+/// With `prepared`, puts the commands there and does not run them.
+std::vector<Operand> Engine::execute(Segment& segment, const Entry& entry, Sizes& sizes,
+                                     Prepared* prepared) {
+  const ops::Assumptions& assumed = segment.lowered.assumptions;
+  sizes = assumed.bind(std::move(sizes), entry.contents.mentioned_by(assumed));
+  if (entry.call.on_segment) entry.call.on_segment(segment.is_last());
+  const ir::Graph& graph = segment.graph();
+  const std::vector<size_t>& reads = segment.lowered.reads;
+  std::vector<Operand> made;
+  while (reads.size() + made.size() < graph.inputs.size())
+    made.push_back(Operand::of(random_state(settings_.seed, draws_++)));
+  std::vector<Operand> outputs;
+  outputs.reserve(graph.outputs.size());
+  for (size_t i = 0; i < graph.outputs.size(); ++i)
+    outputs.push_back(make_output(segment, i, entry, sizes));
+
+  Program::Edges edges = {map_each(reads, [&](size_t i) { return &entry.inputs[i]; }), outputs};
+  for (const Operand& input : made) edges.inputs.push_back(&input);
   note_use(segment, sizes);
-  return segment.program ? segment.program->run(arguments, sizes)
-                         : reference::evaluate(graph, arguments, sizes);
+  if (prepared != nullptr) {
+    if (segment.program) *prepared = segment.program->prepare(edges, sizes);
+  } else if (segment.program) {
+    segment.program->run(edges, sizes);
+  } else if (!outputs.empty()) {
+    run_on_reference(graph, edges, sizes);
+  }
+  return outputs;
 }
 
 void Engine::note_use(Segment& segment, const Sizes& sizes) {
@@ -170,37 +163,69 @@ void Engine::note_use(Segment& segment, const Sizes& sizes) {
     require<InputError>(++segments_in_run_ <= max_segments_in_run,
                         "a loop has not ended within the {} programs that a run may compile",
                         max_segments_in_run);
-    capacity_ = std::clamp(segments_in_run_ * programs_per_segment, capacity_, max_programs);
+    segments_.reserve_segments(segments_in_run_);
   }
   if (!segment.program) return;
   const auto use = std::ranges::find(this_run_, segment.program, &Use::program);
   if (use != this_run_.end()) {
     *use = {segment.program, sizes, use->times + 1};
-  } else if (this_run_.size() < max_programs) {
+  } else if (this_run_.size() < Segments::max_programs) {
     this_run_.push_back({segment.program, sizes});
   }
 }
 
-std::vector<Array> Engine::run(std::span<const Array> inputs, const std::vector<Port>& overridden) {
-  set_start(map_each(inputs, [](const Array& input) { return input.shape(); }), overridden);
+void Engine::begin_run(const Call& call) {
+  set_start(call);
   ++runs_;
   this_run_.clear();
   segments_in_run_ = 0;
+  pool_.begin_run();
+}
 
+std::vector<Operand> Engine::run(const Call& call) {
+  begin_run(call);
   Sizes sizes = start_.sizes;
-  Segment* segment = &find_segment(start_.point, start_.key, sizes, inputs);
-  std::vector<Array> outputs = execute(*segment, inputs, sizes);
+  std::vector<Operand> outputs;
+  const auto step = [&](const ops::Point& point, const Fingerprint& key,
+                        std::span<const Operand> inputs) -> const std::optional<ops::Point>& {
+    Contents contents(inputs, true);
+    const Entry entry = {point, key, sizes, inputs, contents, call};
+    Segment& segment = find_segment(entry);
+    outputs = execute(segment, entry, sizes);
+    return segment.lowered.next;
+  };
+  std::optional<ops::Point> next = step(start_.point, start_.key, call.inputs);
   LoopDriver loops(*script_, !device_);
-  std::vector<Array> data;
-  while (segment->lowered.next) {
-    ops::Point point = filled(*segment->lowered.next, inputs, outputs);
-    loops.visit(point, sizes);
-    inputs = data = point.data();
-    segment = &find_segment(point, point.fingerprint(), sizes, inputs);
-    outputs = execute(*segment, inputs, sizes);
+  for (std::vector<Operand> data = next ? call.inputs : std::vector<Operand>(); next;) {
+    data = concatenated(std::move(data), std::exchange(outputs, {}));
+    loops.visit(*next, data, sizes);
+    data = data_of(*next, data);
+    next = step(*next, next->fingerprint(), data);
   }
   last_run_ = std::move(this_run_);
   return outputs;
+}
+
+Prepared Engine::prepare(const Call& call) {
+  begin_run(call);
+  Sizes sizes = start_.sizes;
+  // A Tensor's contents may not be there until the commands run.
+  Contents contents(call.inputs, false);
+  const Entry entry = {start_.point, start_.key, sizes, call.inputs, contents, call};
+  Segment* segment = nullptr;
+  try {
+    segment = &find_segment(entry);
+  } catch (const ops::NeedsInputContents&) {
+    segment = nullptr;
+  }
+  require<UnsupportedError>(segment != nullptr && segment->is_last(),
+                            "this model's shapes or branches depend on its data, so the host has a "
+                            "part in each run, and none can be recorded");
+  Prepared prepared;
+  execute(*segment, entry, sizes, &prepared);
+  prepared.owners.push_back(segment->program);
+  last_run_ = std::move(this_run_);
+  return prepared;
 }
 
 const std::vector<Engine::Use>& Engine::last_run() const {

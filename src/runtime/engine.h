@@ -1,24 +1,12 @@
-// Runs a model at whatever sizes it is given, compiling a Program for each segment and each bucket
-// that it meets.
+// Runs a model at whatever sizes it is given, one segment after the other.
 #pragma once
 
-#include <list>
 #include <memory>
 #include <optional>
-#include <set>
 
-#include "ops/lower.h"
-#include "passes/pipeline.h"
-#include "runtime/program.h"
+#include "runtime/segments.h"
 
 namespace pumice::runtime {
-
-struct EngineSettings {
-  passes::Settings passes;
-  std::set<std::string> keep_fp32;
-  uint64_t seed = 0;
-  device::DiskCache cache;
-};
 
 /// One thread at a time may use it.
 class Engine {
@@ -30,62 +18,54 @@ class Engine {
     int64_t times = 1;
   };
 
-  /// With no device it runs on the CPU reference. A model of fixed shapes is compiled here, as far
-  /// as that can be done without data.
+  /// With no device it runs on the CPU reference.
   Engine(const std::shared_ptr<const ops::Model>& model, std::vector<Port> inputs,
          std::optional<OpenDevice> device, EngineSettings settings);
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  ~Engine() = default;
 
-  /// `inputs` are in the model's order, and fit their ports. One more follows for each of the
-  /// `overridden` initializers.
-  std::vector<Array> run(std::span<const Array> inputs, const std::vector<Port>& overridden = {});
+  /// The outputs, each as it was ordered.
+  std::vector<Operand> run(const Call& call);
+  /// The commands of that run. Throws UnsupportedError if the host has a part in it.
+  Prepared prepare(const Call& call);
 
-  /// Compiles the first segment for each of these sets of input shapes.
-  void warm_up(std::span<const std::vector<Shape>> examples);
+  /// Compiles the first segment for each of these calls, whose inputs need only their types. Says
+  /// whether that could be done without data.
+  bool warm_up(std::span<const Call> calls);
 
   /// The Programs of the last run, each once; before any run, the one compiled last. Throws
   /// InputError if there is neither.
   const std::vector<Use>& last_run() const;
   const OpenDevice& device() const { return device_.value(); }
-  int64_t pipelines() const { return kernels_ ? kernels_->size() : 0; }
-  int64_t weight_bytes() const { return weights_ ? weights_->bytes() : 0; }
+  int64_t pipelines() const { return segments_.pipelines(); }
+  int64_t weight_bytes() const { return segments_.weight_bytes(); }
 
  private:
-  struct Segment {
-    Fingerprint key;
-    /// Keeps alive the constants whose addresses are in the key.
-    std::vector<Array> constants;
-    ops::Lowered lowered;  // its graph has moved into the program, if there is one
-    std::shared_ptr<Program> program;
-    uint64_t last_used = 0;  // the number of a run
-  };
-
   /// Where runs begin, kept for as long as the shapes repeat.
   struct Start {
     std::vector<Shape> shapes;
-    std::vector<Port> ports;
+    std::optional<Fingerprint> bucket;  // unset if initializers were overridden
     ops::Point point;
     Fingerprint key;
     Sizes sizes;
   };
 
-  void set_start(std::vector<Shape> shapes, const std::vector<Port>& overridden);
-  void prepare(const std::vector<Shape>& shapes);
-  Segment& find_segment(const ops::Point& point, const Fingerprint& key, const Sizes& sizes,
-                        std::span<const Array> inputs);
-  ops::Lowered lower(const ops::Point& point, const Sizes& sizes,
-                     std::span<const Array> inputs) const;
-  Segment compile(const ops::Point& point, const Sizes& sizes, std::span<const Array> inputs);
-  std::vector<Array> execute(Segment& segment, std::span<const Array> inputs, Sizes& sizes);
+  void set_start(const Call& call);
+  void begin_run(const Call& call);
+  Segment& find_segment(const Entry& entry);
+  std::vector<Operand> execute(Segment& segment, const Entry& entry, Sizes& sizes,
+                               Prepared* prepared = nullptr);
+  Operand make_output(const Segment& segment, size_t output, const Entry& entry,
+                      const Sizes& sizes);
   void note_use(Segment& segment, const Sizes& sizes);
 
   std::shared_ptr<const ops::Script> script_;
   std::vector<Port> inputs_;
   std::optional<OpenDevice> device_;
   EngineSettings settings_;
-  std::optional<KernelCache> kernels_;
-  std::optional<WeightStore> weights_;
-  std::list<Segment> segments_;  // the last used first
-  size_t capacity_;
+  Segments segments_;
+  BufferPool pool_;
   Start start_;
   std::optional<std::vector<Use>> last_run_;
   std::vector<Use> this_run_;

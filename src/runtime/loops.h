@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ops/point.h"
+#include "runtime/operand.h"
 
 namespace pumice::ops {
 struct Loop;
@@ -14,6 +15,9 @@ struct Script;
 
 namespace pumice::runtime {
 
+/// Whether the data at `source` goes onto a loop's pile at `point`. The host keeps those.
+bool is_piled(const ops::Script& script, const ops::Point& point, size_t source);
+
 /// Serves one run. Between two trips it forgets whatever would make the next one look different
 /// from the last, so that the same Program runs both.
 class LoopDriver {
@@ -21,13 +25,15 @@ class LoopDriver {
   /// If `is_exact`, no size becomes a variable.
   LoopDriver(const ops::Script& script, bool is_exact) : script_(script), is_exact_(is_exact) {}
 
-  /// Does nothing unless `point` is at the head of a loop. Throws InputError if the run has made
-  /// too many trips.
-  void visit(ops::Point& point, Sizes& sizes);
+  /// Does nothing unless `point` is at the head of a loop. Its tensors' sources are places in
+  /// `data`, to which it may add. Throws InputError if the run has made too many trips.
+  void visit(ops::Point& point, std::vector<Operand>& data, Sizes& sizes);
 
  private:
-  void generalize(const ops::Loop& loop, ops::Point& point, Sizes& sizes);
-  void gather_piles(const ops::Loop& loop, bool has_ended, ops::Point& point, Sizes& sizes);
+  void generalize(const ops::Loop& loop, ops::Point& point, std::span<const Operand> data,
+                  Sizes& sizes);
+  void gather_piles(const ops::Loop& loop, bool has_ended, ops::Point& point,
+                    std::vector<Operand>& data, Sizes& sizes);
 
   const ops::Script& script_;
   bool is_exact_;

@@ -5,29 +5,28 @@
 #include <future>
 
 #include "base/error.h"
+#include "base/integers.h"
 #include "base/lists.h"
+#include "device/hazards.h"
 #include "runtime/dispatch.h"
 #include "runtime/schedule.h"
 
 namespace pumice::runtime {
 namespace {
 
-using device::MemoryKind;
 using device::Span;
 
-/// Appends a copy, or extends the last one if this continues it on both sides.
-void add_copy(std::vector<device::Command>& commands, const Span& from, const Span& to,
-              int64_t alignment) {
-  auto* last = commands.empty() ? nullptr : std::get_if<device::Copy>(&commands.back());
-  if (last != nullptr && last->from.buffer == from.buffer && last->to.buffer == to.buffer) {
-    const int64_t distance = from.offset - last->from.offset;
-    if (distance == to.offset - last->to.offset && distance > 0 &&
-        distance < last->from.size + alignment) {
-      last->from.size = last->to.size = distance + from.size;
-      return;
-    }
-  }
-  commands.emplace_back(device::Copy{from, to});
+/// For some conversations at once, or a caller's ring of frames.
+constexpr size_t max_launches = 32;
+constexpr int64_t word_bytes = 4;
+
+Span slot_span(size_t slot) { return {nullptr, static_cast<int64_t>(slot), 1}; }
+
+std::vector<int64_t> key_of(const Program::Edges& edges) {
+  std::vector<int64_t> key(edges.size());
+  for (size_t i = 0; i < key.size(); ++i)
+    key[i] = edges[i].backing ? edges[i].backing->serial() : edges[i].host ? 0 : -1;
+  return key;
 }
 
 }  // namespace
@@ -47,14 +46,22 @@ Program::Program(ir::Graph graph, Syms sizes, const OpenDevice& device, KernelCa
   }
 
   // Memory first: a model that cannot fit should not wait for the compiler to hear so.
-  place_edges();
+  edges_ = map_each(concatenated(graph_.inputs, graph_.outputs),
+                    [&](ir::ValueId id) { return tenant_for(graph_.values[id]); });
+  for (Tenant& edge : edges_)
+    edge.bytes = round_up(std::max<int64_t>(edge.bytes, 1), device::granule);
+  plan_in_order(map_each(edges_,
+                         [](const Tenant& edge) {
+                           return Request{edge.bytes, 0, 0};
+                         }),
+                device_.target.limits);
   place_activations(levels);
   auto compiling =
       std::async(std::launch::async, [&] { return kernels.get(graph_, jobs, sizes_); });
-  spans_.merge(weights.load(graph_, constants));
+  std::map<ir::ValueId, Span> spans = weights.load(graph_, constants);
   const std::vector<const CompiledKernel*> compiled = compiling.get();
   for (size_t i = 0; i < jobs.size(); ++i) steps_.push_back({jobs[i], compiled[i]});
-  record();
+  write_dispatches(std::move(spans));
 }
 
 void Program::place_activations(const Levels& levels) {
@@ -75,7 +82,6 @@ void Program::place_activations(const Levels& levels) {
     }
   }
   activations_ = Arena::by_lifetime(device_, tenants);
-  for (const auto& [id, tenant] : tenant_of_) spans_[id] = activations_[tenant];
 }
 
 std::optional<MemoryPlan::Place> Program::place_of(ir::ValueId id) const {
@@ -83,72 +89,145 @@ std::optional<MemoryPlan::Place> Program::place_of(ir::ValueId id) const {
   return activations().places[tenant_of_.at(id)];
 }
 
-void Program::place_edges() {
-  const auto tenant_of = [&](ir::ValueId id) { return tenant_for(graph_.values[id]); };
-  const std::vector<Tenant> in =
-      concatenated(map_each(graph_.inputs, tenant_of), {{4 * std::ssize(sizes_)}});
-  const std::vector<Tenant> statuses(checking_nodes_.size(), {4});
-  const std::vector<Tenant> out = map_each(graph_.outputs, tenant_of);
-  edges_ = Arena::in_order(device_, concatenated(concatenated(in, statuses), out));
-  uploads_ = Arena::in_order(device_, concatenated(in, statuses), MemoryKind::upload);
-  downloads_ = Arena::in_order(device_, concatenated(statuses, out), MemoryKind::download);
-
-  for (size_t i = 0; i < graph_.inputs.size(); ++i) spans_[graph_.inputs[i]] = edges_[i];
-  for (size_t i = 0; i < out.size(); ++i)
-    spans_[graph_.outputs[i]] = edges_[in.size() + statuses.size() + i];
-  for (size_t i = 0; i < statuses.size(); ++i) std::memset(uploads_[in.size() + i].host(), 0, 4);
-}
-
-void Program::record() {
-  const size_t first_status = graph_.inputs.size() + 1;
-  size_t next_status = first_status;
+/// `spans` are those of the weights.
+void Program::write_dispatches(std::map<ir::ValueId, Span> spans) {
+  for (const auto& [id, tenant] : tenant_of_) spans[id] = activations_[tenant];
+  size_t slot = 0;
+  for (const ir::ValueId id : concatenated(graph_.inputs, graph_.outputs))
+    spans[id] = slot_span(slot++);
   std::map<ir::ValueId, int> writers;
   for (const Step& step : steps_) {
     for (const ir::ValueId id : graph_.nodes[step.job.node].outputs()) ++writers[id];
   }
+  Bindings bindings = {.value = [&](ir::ValueId id) { return spans.at(id); },
+                       .sizes = slot_span(slot++),
+                       .is_shared = [&](ir::ValueId id) { return writers[id] > 1; }};
   for (const auto& [job, kernel] : steps_) {
-    const ir::Node& n = graph_.nodes[job.node];
-    const Bindings bindings = {[&](ir::ValueId id) { return spans_.at(id); },
-                               edges_[graph_.inputs.size()],
-                               n.checks_indices() ? edges_[next_status++] : Span(),
-                               [&](ir::ValueId id) { return writers[id] > 1; }};
-    dispatches_.emplace_back(make_dispatch(graph_, n, *kernel->pipeline, bindings));
+    if (contains(checking_nodes_, job.node)) bindings.status = slot_span(slot++);
+    dispatches_.emplace_back(
+        make_dispatch(graph_, graph_.nodes[job.node], *kernel->pipeline, bindings));
   }
-
-  const int64_t alignment = device_.target.limits.buffer_alignment;
-  std::vector<device::Command> commands;
-  for (size_t i = 0; i < uploads_.plan().places.size(); ++i)
-    add_copy(commands, uploads_[i], edges_[i], alignment);
-  commands = concatenated(std::move(commands), dispatches_);
-  for (size_t i = 0; i < downloads_.plan().places.size(); ++i)
-    add_copy(commands, edges_[first_status + i], downloads_[i], alignment);
-  recording_ = device_.device->record(commands);
+  // The last phase is empty.
+  barriers_ = std::max<int64_t>(std::ssize(device::find_phases(dispatches_)) - 2, 0);
 }
 
-std::vector<Array> Program::run(std::span<const Array> inputs, const Sizes& sizes) {
-  for (size_t i = 0; i < inputs.size(); ++i)
-    std::copy_n(inputs[i].data(), inputs[i].nbytes(), uploads_[i].host());
+std::vector<Staging::Slot> Program::slots_for(const Edges& edges, bool is_read_back) const {
+  std::vector<Staging::Slot> slots;
+  for (size_t i = 0; i < edges.size(); ++i) {
+    const bool is_input = i < graph_.inputs.size();
+    slots.push_back(
+        {edges[i].backing ? 0 : edges_[i].bytes, is_input, !is_input && edges[i].host.has_value()});
+  }
+  slots.push_back({word_bytes * std::ssize(sizes_), true, false});
+  slots.insert(slots.end(), checking_nodes_.size(), {word_bytes, true, is_read_back});
+  return slots;
+}
+
+std::vector<device::Command> Program::bound(const std::function<Span(size_t)>& span_of) const {
+  std::vector<device::Command> commands = dispatches_;
+  for (device::Command& command : commands) {
+    for (device::Argument& argument : std::get<device::Dispatch>(command).arguments) {
+      if (argument.span.buffer == nullptr) argument.span = span_of(argument.span.offset);
+    }
+  }
+  return commands;
+}
+
+std::vector<device::Command> Program::commands_for(const Edges& edges,
+                                                   const Staging& staging) const {
+  return staging.around(bound([&](size_t slot) {
+    if (slot >= edges.size() || !edges[slot].backing) return staging.on_device(slot);
+    // A buffer with room to grow may be larger than a descriptor can reach.
+    const Span& whole = edges[slot].backing->span();
+    return whole.image != nullptr ? whole : whole.part(0, std::min(whole.size, edges_[slot].bytes));
+  }));
+}
+
+Program::Launch& Program::find_launch(const Edges& edges) {
+  std::vector<int64_t> key = key_of(edges);
+  if (const auto found = std::ranges::find(launches_, key, &Launch::key);
+      found != launches_.end()) {
+    launches_.splice(launches_.begin(), launches_, found);
+    return launches_.front();
+  }
+  const std::vector<Staging::Slot> slots = slots_for(edges, true);
+  const auto alike = std::ranges::find_if(
+      launches_, [&](const Launch& launch) { return launch.staging->slots() == slots; });
+  const std::shared_ptr<const Staging> staging =
+      alike != launches_.end() ? alike->staging : std::make_shared<Staging>(device_, slots);
+  launches_.push_front(
+      {std::move(key), staging, device_.device->record(commands_for(edges, *staging))});
+  if (launches_.size() > max_launches) launches_.pop_back();
+  return launches_.front();
+}
+
+void Program::fill(const Staging& staging, const Edges& edges, const Sizes& sizes) const {
+  for (size_t i = 0; i < graph_.inputs.size(); ++i) {
+    const std::optional<Array>& host = edges[i].host;
+    if (host && host->nbytes() > 0) std::memcpy(staging.source(i), host->data(), host->nbytes());
+  }
   for (size_t i = 0; i < sizes_.size(); ++i) {
     const auto size = static_cast<int32_t>(evaluate(sizes_[i], sizes));
-    std::memcpy(uploads_[inputs.size()].host() + i * sizeof(size), &size, sizeof(size));
+    std::memcpy(staging.source(edges.size()) + i * word_bytes, &size, word_bytes);
   }
-
-  recording_->run();
-
-  size_t next = 0;
-  for (const int node : checking_nodes_) {
-    if (*downloads_[next++].host() != std::byte{0}) report_bad_index(graph_, graph_.nodes[node]);
-  }
-  return map_each(graph_.outputs, [&](ir::ValueId id) {
-    const ir::Type& type = graph_.values[id].type;
-    Array output(type.dtype, ir::evaluate_shape(type.shape, sizes));
-    std::copy_n(downloads_[next++].host(), output.nbytes(), output.mutable_data());
-    return output;
-  });
+  for (size_t i = 0; i < checking_nodes_.size(); ++i)
+    std::memset(staging.source(edges.size() + 1 + i), 0, word_bytes);
 }
 
-std::unique_ptr<device::Recording> Program::record_kernels(device::Timing timing) const {
-  return device_.device->record(dispatches_, timing);
+void Program::run(const Edges& edges, const Sizes& sizes) {
+  const Launch& launch = find_launch(edges);
+  const Staging& staging = *launch.staging;
+  barriers_ = launch.recording->barriers();
+  fill(staging, edges, sizes);
+
+  launch.recording->run();
+
+  for (size_t i = 0; i < checking_nodes_.size(); ++i) {
+    if (*staging.result(edges.size() + 1 + i) != std::byte{0})
+      report_bad_index(graph_, graph_.nodes[checking_nodes_[i]]);
+  }
+  for (size_t i = graph_.inputs.size(); i < edges.size(); ++i) {
+    std::optional<Array>& host = edges.outputs[i - edges.inputs.size()].host;
+    if (host && host->nbytes() > 0)
+      std::memcpy(host->mutable_data(), staging.result(i), host->nbytes());
+  }
+}
+
+Prepared Program::prepare(const Edges& edges, const Sizes& sizes) const {
+  const auto staging = std::make_shared<const Staging>(device_, slots_for(edges, false));
+  fill(*staging, edges, sizes);
+  Prepared prepared = {commands_for(edges, *staging), {staging}};
+  for (size_t i = 0; i < edges.size(); ++i) prepared.owners.push_back(edges[i].backing);
+  return prepared;
+}
+
+std::shared_ptr<device::Recording> Program::record_kernels(device::Timing timing) const {
+  require<InputError>(!launches_.empty(), "there is no run to replay: run the model first");
+  const Launch& last = launches_.front();
+  std::map<size_t, size_t> stand_ins;
+  std::vector<Tenant> tenants;
+  for (size_t i = 0; i < edges_.size(); ++i) {
+    if (last.key[i] <= 0) continue;
+    stand_ins.emplace(i, tenants.size());
+    tenants.push_back(edges_[i]);
+  }
+  struct Replay {
+    Arena zeros;
+    std::unique_ptr<device::Recording> recording;
+  };
+  const auto replay = std::make_shared<Replay>(Replay{Arena::in_order(device_, tenants)});
+  device_.device
+      ->record(map_each(stand_ins,
+                        [&](const auto& entry) -> device::Command {
+                          return device::Clear{replay->zeros[entry.second]};
+                        }))
+      ->run();
+  const auto span_of = [&](size_t slot) {
+    return stand_ins.contains(slot) ? replay->zeros[stand_ins[slot]]
+                                    : last.staging->on_device(slot);
+  };
+  replay->recording = device_.device->record(bound(span_of), timing);
+  return {replay, replay->recording.get()};
 }
 
 }  // namespace pumice::runtime

@@ -1,15 +1,23 @@
-// A graph of kernels, ready to run at any sizes in its range: pipelines, memory and a recording.
+// A graph of kernels, ready to run at any sizes in its range: pipelines, memory and recordings.
 #pragma once
 
+#include <list>
 #include <map>
 #include <memory>
 #include <span>
 #include <vector>
 
-#include "runtime/arena.h"
+#include "runtime/operand.h"
+#include "runtime/staging.h"
 #include "runtime/weights.h"
 
 namespace pumice::runtime {
+
+/// A run for somebody else to submit, and what must live until it has ended.
+struct Prepared {
+  std::vector<device::Command> commands;
+  std::vector<std::shared_ptr<const void>> owners;
+};
 
 class Program {
  public:
@@ -18,47 +26,70 @@ class Program {
     const CompiledKernel* kernel;
   };
 
+  /// The graph's inputs and outputs, encoded as it has them. Kernels use those with a backing where
+  /// they are. An output with `host` is copied there.
+  struct Edges {
+    std::vector<const Operand*> inputs;
+    std::span<Operand> outputs;
+
+    size_t size() const { return inputs.size() + outputs.size(); }
+    const Operand& operator[](size_t i) const {
+      return i < inputs.size() ? *inputs[i] : outputs[i - inputs.size()];
+    }
+  };
+
   /// `graph` has been through the passes. `sizes` are its size variables.
   Program(ir::Graph graph, Syms sizes, const OpenDevice& device, KernelCache& kernels,
           WeightStore& weights);
 
-  /// One submit: copies the inputs and the sizes in, runs every kernel, and copies the outputs out.
-  std::vector<Array> run(std::span<const Array> inputs, const Sizes& sizes);
+  /// One submit, which is recorded when these backings first come together.
+  void run(const Edges& edges, const Sizes& sizes);
+  /// The same commands, with nothing coming back to the host.
+  Prepared prepare(const Edges& edges, const Sizes& sizes) const;
 
-  /// The kernels alone, on the tensors that the last run left on the device.
-  std::unique_ptr<device::Recording> record_kernels(device::Timing timing) const;
+  /// The kernels alone, on what the last run staged. Zeros stand in for its backings, which are
+  /// not ours to touch again.
+  std::shared_ptr<device::Recording> record_kernels(device::Timing timing) const;
 
   const ir::Graph& graph() const { return graph_; }
   const Syms& sizes() const { return sizes_; }
   /// In the order they run.
   const std::vector<Step>& steps() const { return steps_; }
-  const std::vector<device::Command>& dispatches() const { return dispatches_; }
-  int64_t barriers() const { return recording_->barriers(); }
+  int64_t barriers() const { return barriers_; }
   /// Of the values between kernels.
   const MemoryPlan& activations() const { return activations_.plan(); }
   /// Unset for a value that is not among those.
   std::optional<MemoryPlan::Place> place_of(ir::ValueId id) const;
 
  private:
-  void place_activations(const std::vector<std::vector<int>>& levels);
-  void place_edges();
-  void record();
+  struct Launch {
+    /// For each edge: its backing's serial, or else 0 if it is on the host and -1 if nowhere.
+    std::vector<int64_t> key;
+    std::shared_ptr<const Staging> staging;
+    std::unique_ptr<device::Recording> recording;
+  };
+
+  void place_activations(const Levels& levels);
+  void write_dispatches(std::map<ir::ValueId, device::Span> spans);
+  std::vector<Staging::Slot> slots_for(const Edges& edges, bool is_read_back) const;
+  Launch& find_launch(const Edges& edges);
+  std::vector<device::Command> commands_for(const Edges& edges, const Staging& staging) const;
+  std::vector<device::Command> bound(const std::function<device::Span(size_t)>& span_of) const;
+  void fill(const Staging& staging, const Edges& edges, const Sizes& sizes) const;
 
   ir::Graph graph_;
   Syms sizes_;
   const OpenDevice& device_;
   std::vector<Step> steps_;
   std::vector<int> checking_nodes_;
-  std::map<ir::ValueId, device::Span> spans_;
   std::map<ir::ValueId, size_t> tenant_of_;
   Arena activations_;
-  // What crosses to the device (sizes, statuses, inputs), and back (statuses, outputs), has the
-  // same offsets on both sides, so that one copy moves it all.
-  Arena edges_;
-  Arena uploads_;
-  Arena downloads_;
+  /// What differs between launches is in slots: the edges, the sizes, and a status for each
+  /// checking node. An argument in one has no buffer yet, and its slot's number for an offset.
+  std::vector<Tenant> edges_;
   std::vector<device::Command> dispatches_;
-  std::unique_ptr<device::Recording> recording_;
+  int64_t barriers_ = 0;
+  std::list<Launch> launches_;  // the last used first
 };
 
 }  // namespace pumice::runtime

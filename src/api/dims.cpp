@@ -1,4 +1,4 @@
-#include "api/feeds.h"
+#include "api/dims.h"
 
 #include <algorithm>
 
@@ -36,12 +36,18 @@ Shape fixed_shape(const Port& port) {
   });
 }
 
-bool fits(const Array& array, const Port& port) {
-  const auto agrees = [](int64_t size, const Dimension& axis) {
-    return axis.size.value_or(size) == size;
-  };
-  return array.dtype() == port.dtype &&
-         (!port.shape || std::ranges::equal(array.shape(), *port.shape, agrees));
+std::vector<Port> with_totals(std::vector<Port> ports, const std::vector<runtime::Link>& links) {
+  const auto grows = [](const runtime::Link& link) { return link.axis >= 0; };
+  const auto link = std::ranges::find_if(links, grows);
+  if (link == links.end()) return ports;
+  const int64_t past = fixed_shape(ports[link->input])[link->axis];
+  const Shape first = fixed_shape(ports[0]);
+  const int64_t tokens = first.empty() ? 1 : first[first.size() > 1 ? 1 : 0];
+  for (Port& port : ports) {
+    if (!port.shape) continue;
+    for (Dimension& axis : *port.shape) axis.size = axis.size.value_or(past + tokens);
+  }
+  return ports;
 }
 
 }  // namespace
@@ -63,8 +69,19 @@ std::vector<Port> with_dims(std::vector<Port> ports, const std::map<std::string,
   return ports;
 }
 
+std::optional<std::vector<Shape>> fixed_shapes(const std::vector<Port>& ports) {
+  const auto is_fixed = [](const Port& port) {
+    return port.shape && std::ranges::all_of(*port.shape, [](const Dimension& axis) {
+             return axis.size.has_value();
+           });
+  };
+  if (!std::ranges::all_of(ports, is_fixed)) return std::nullopt;
+  return map_each(ports, fixed_shape);
+}
+
 std::vector<std::vector<Shape>> shapes_in_ranges(const std::vector<Port>& ports,
-                                                 const std::map<std::string, SizeRange>& ranges) {
+                                                 const std::map<std::string, SizeRange>& ranges,
+                                                 const std::vector<runtime::Link>& links) {
   for (const Port& port : ports) {
     for (const Dimension& axis : port.shape.value_or(std::vector<Dimension>())) {
       require<InputError>(!axis.size || !ranges.contains(axis.name),
@@ -81,30 +98,8 @@ std::vector<std::vector<Shape>> shapes_in_ranges(const std::vector<Port>& ports,
     require<InputError>(choices.size() <= max_warmed_buckets,
                         "the ranges span more than {} buckets of sizes", max_warmed_buckets);
   }
-  return map_each(choices,
-                  [&](const Dims& dims) { return map_each(with_dims(ports, dims), fixed_shape); });
-}
-
-std::vector<Array> match_feeds(const std::vector<Port>& ports, const Feeds& feeds) {
-  const auto known = [&] {
-    return join(map_each(ports, [](const Port& port) { return "'" + port.name + "'"; }));
-  };
-  for (const auto& [name, array] : feeds) {
-    if (std::ranges::find(ports, name, &Port::name) == ports.end()) {
-      fail<InputError>("the model has no input '{}'; its inputs are {}", name, known());
-    }
-  }
-  return map_each(ports, [&](const Port& port) {
-    const auto found = feeds.find(port.name);
-    if (found == feeds.end())
-      fail<InputError>("input '{}' is missing; it must be {}", port.name, ops::describe(port));
-    const Array& array = found->second;
-    if (!fits(array, port)) {
-      fail<InputError>("input '{}' has the wrong {}: it is {}{}, but must be {}", port.name,
-                       array.dtype() == port.dtype ? "shape" : "type", array.dtype(), array.shape(),
-                       ops::describe(port));
-    }
-    return array;
+  return map_each(choices, [&](const Dims& dims) {
+    return map_each(with_totals(with_dims(ports, dims), links), fixed_shape);
   });
 }
 

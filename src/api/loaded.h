@@ -1,0 +1,36 @@
+// A model on a device: what a Session shares with its clones.
+#pragma once
+
+#include <mutex>
+#include <optional>
+
+#include "api/interface.h"
+#include "pumice/graph.h"
+#include "runtime/engine.h"
+#include "runtime/keep_warm.h"
+#include "runtime/state.h"
+
+namespace pumice {
+
+struct Loaded {
+  /// A model of fixed shapes is compiled here, as far as that can be done without data.
+  Loaded(const Graph& graph, const Options& options);
+
+  /// Compiles for inputs of these shapes. Says whether that could be done without data.
+  bool warm_up(const std::vector<std::vector<Shape>>& examples);
+  std::vector<runtime::Operand> run(const runtime::Call& call);
+
+  std::shared_ptr<const ops::Model> model;
+  Interface interface;
+  bool is_fp16;
+  runtime::StateSettings state;
+  DeviceInfo device;
+
+  /// Guards what follows.
+  std::mutex mutex;
+  runtime::Engine engine;
+  std::optional<runtime::KeepWarm> keep_warm;
+  bool has_run = false;
+};
+
+}  // namespace pumice

@@ -1,0 +1,74 @@
+// The memory of a tensor that outlives a Program's run: a caller's Tensor, state, or what one
+// segment hands to the next.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "runtime/arena.h"
+#include "runtime/turns.h"
+
+namespace pumice::runtime {
+
+/// Whoever touches its contents must hold a Turn, or else be its only user.
+class Backing {
+ public:
+  /// Its contents are unspecified. With no device, it is host memory for the reference.
+  Backing(std::optional<OpenDevice> device, const Tenant& capacity);
+  /// In memory that is not ours. With an empty span, it has none until `bind`.
+  Backing(OpenDevice device, const Tenant& capacity, const device::Span& span);
+
+  const std::optional<OpenDevice>& device() const { return device_; }
+  const Tenant& capacity() const { return capacity_; }
+  bool can_hold(const Tenant& tenant) const;
+  /// Throws InputError if it has no memory yet.
+  const device::Span& span() const;
+  bool is_bound() const { return !device_ || span_.size > 0; }
+  void bind(const device::Span& span) { span_ = span; }
+  /// Above zero, and never the same for two pieces of memory.
+  int64_t serial() const { return serial_; }
+  Usage& usage() { return usage_; }
+
+  /// These move the start of a buffer, or the part of an image that `tenant` describes.
+  void write(const Array& bytes, const Tenant& tenant);
+  void read(Array& bytes, const Tenant& tenant) const;
+  void clear();
+  /// Moves a buffer's first `kept` bytes to a larger one.
+  void grow(int64_t bytes, int64_t kept);
+
+  /// What a span of foreign memory points to.
+  std::unique_ptr<device::Buffer> foreign_buffer;
+  std::unique_ptr<device::Image> foreign_image;
+
+ private:
+  void run(const device::Command& command) const;
+
+  std::optional<OpenDevice> device_;
+  Tenant capacity_;
+  int64_t serial_;
+  Arena arena_;
+  device::Span span_;
+  Array host_;
+  Usage usage_;
+};
+
+/// Lends buffers, and takes each back when nobody else holds it. So repeated runs allocate nothing,
+/// and meet the same few buffers, for which their recordings are ready.
+class BufferPool {
+ public:
+  std::shared_ptr<Backing> lend(const std::optional<OpenDevice>& device, int64_t bytes);
+  /// Lets go of the buffers that the last several runs have not asked for.
+  void begin_run();
+
+ private:
+  struct Entry {
+    std::shared_ptr<Backing> backing;
+    int64_t last_run;
+  };
+
+  std::vector<Entry> entries_;
+  int64_t runs_ = 0;
+};
+
+}  // namespace pumice::runtime
