@@ -33,23 +33,26 @@ struct Occupancy {
     groups = real(count);
     subgroups = real(all);
     turns = real(ceil_div(all, schedulers));
-    waves = std::max(1.0, groups / real(resident));
-    spills = real(registers - granted);
+    waves = real(ceil_div(count, resident));
+    shared_bytes = real(std::min(count, resident) * size.shared_bytes);
+    spills = registers > granted;
   }
 
   double groups;
   double subgroups;
-  double turns;   ///< Subgroups per scheduler.
-  double waves;   ///< Workgroups that run one after the other.
-  double spills;  ///< Registers that a thread wants and does not get.
+  double turns;         ///< Subgroups per scheduler.
+  double waves;         ///< Workgroups that run one after the other.
+  bool spills;          ///< A thread wants more registers than it gets.
+  double shared_bytes;  ///< In use at once. The first-level cache is that much smaller.
 };
 
 Cost fragment_cost(const ir::Node& node, const Contraction& contraction, const Work& work,
                    const Tile& tile, const TileSize& size, const Target& target) {
   const bool has_window = contraction.depth.axes().size() > 1;
-  const auto [groups, subgroups, turns, waves, spills] =
-      Occupancy(contraction.tiles(size.rows, size.columns), size,
-                size.registers + (has_window ? 16 * tile.units_m : 0), target);
+  // The driver gets by with fewer than it would like, but each row of a window has its bounds.
+  const int64_t registers = size.registers - 24 + (has_window ? 16 * tile.units_m : 0);
+  const auto [groups, subgroups, turns, waves, spills, shared_bytes] =
+      Occupancy(contraction.tiles(size.rows, size.columns), size, registers, target);
   const int64_t step_count = ceil_div(contraction.depth.size(), size.depth);
   const int64_t rounds = (step_count - tile.ahead) / tile.unroll;
   const bool loops = rounds >= 2;
@@ -63,36 +66,44 @@ Cost fragment_cost(const ir::Node& node, const Contraction& contraction, const W
   // Fragments that are fetched ahead have to be moved, unless each round ends where it began.
   const double moves = loops && tile.unroll % (tile.ahead + 1) != 0 ? loads : 0;
   const double taps = has_window && loops && tile.unroll < 9 ? real(tile.units_m) : 0;
-  const double results = groups * real(size.rows * size.columns);
+  const double operands =
+      groups * steps * real(size.depth * (size.rows + size.columns * node.products));
+  const double exchanged =
+      exchanges(tile) ? groups * real(size.rows * size.columns * tile.slices * node.products) : 0;
   const int64_t result_rounds = ceil_div(size.rows * size.columns, 4 * size.threads);
+  const double epilogue = real(result_rounds * work.epilogue);
   const bool loops_over_results = exchanges(tile) && result_rounds > max_unrolled_rounds;
-  return {
-      .throughput = {{turns * steps, 22.8},
-                     {turns * steps * products, 0},
-                     {turns * steps * taps, 20.5},
-                     {turns * steps * moves, 5.26},
-                     {subgroups * steps * spills, 0.182},
-                     {groups, 41.9}},
-      .latency = {{waves * real(ceil_div(step_count, tile.ahead + 1)), 315},
-                  {waves * steps * loads, 20.8},
-                  {waves * steps * conversions, 12.7},
-                  {waves * steps * moves, 14.1},
-                  {waves * real(result_rounds * work.epilogue), 4.94},
-                  {loops_over_results ? waves * real(result_rounds) : 0, 160},
-                  {waves * real(tile.slices / size.copies - 1) * products, 71.1}},
-      // A kernel's code is never in a cache when it starts.
-      .serial = {
-          {written_steps * (products + conversions), 26.3},
-          {groups * steps * real(size.depth * (size.rows + size.columns * node.products)), 0.0136},
-          {spills > 0 && loops && tile.unroll > 1 ? subgroups * steps : 0, 14.8},
-          {results * real(work.epilogue), 0.00944},
-          {exchanges(tile) ? results * real(tile.slices * node.products) : 0, 0.0253}}};
+  const double statistics = real(std::ssize(node.reductions) - node.products);
+
+  return {.throughput = {{subgroups * steps * loads, 5.02},
+
+                         {turns * steps * taps, 23.8},
+                         {groups, 56}},
+          .latency = {{waves * real(ceil_div(step_count, tile.ahead + 1)), 71.9},
+                      {waves * steps, 179},
+                      {waves * steps * products, 25.5},
+                      {waves * steps * conversions, 13.3},
+                      {waves * steps * moves, 15.5},
+                      {waves * real(tile.slices / size.copies - 1) * products, 110},
+                      {waves * epilogue, 8.59}},
+          // A kernel's code is never in a cache when it starts.
+          .serial = {{written_steps * (products + conversions), 34.4},
+                     {loops_over_results ? real(work.epilogue) : epilogue, 5.04},
+                     {real(tile.workers()), 18.7},
+                     {tile.ahead == 0 ? waves * std::min(steps, 8.0) : 0, 182},
+                     {operands, 0.00271},
+                     {operands * shared_bytes, 1.32e-7},
+
+                     {loops && tile.unroll > 1 && spills ? subgroups * steps : 0, 27.2},
+                     {subgroups * statistics * real(tile.units_m) * (steps + 8), 2.07},
+                     {exchanged, 0.0191},
+                     {loops_over_results ? waves * epilogue : 0, 6.17}}};
 }
 
 /// For the kernels that move their operands through shared memory.
 Cost staging_cost(Family family, const Contraction& contraction, const Work& work, const Tile& tile,
                   const TileSize& size, const Target& target) {
-  const auto [groups, subgroups, turns, waves, spills] =
+  const auto [groups, subgroups, turns, waves, spills, shared_bytes] =
       Occupancy(contraction.tiles(size.rows, size.columns), size, size.registers, target);
   const double steps = real(ceil_div(contraction.depth.size(), size.depth));
   const double products = real(tile.units_m * tile.units_n);
@@ -114,7 +125,7 @@ Cost staging_cost(Family family, const Contraction& contraction, const Work& wor
 
 Cost depthwise_cost(const Contraction& contraction, const Work& work, const Tile& tile,
                     const TileSize& size, const Target& target) {
-  const auto [groups, subgroups, turns, waves, spills] =
+  const auto [groups, subgroups, turns, waves, spills, shared_bytes] =
       Occupancy(ceil_div(contraction.rows.size(), size.rows) *
                     ceil_div(contraction.batch.size(), size.columns),
                 size, size.registers, target);

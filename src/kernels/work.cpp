@@ -8,6 +8,9 @@ namespace pumice::kernels {
 namespace {
 
 int64_t arithmetic_work(const ir::Expr& operand) {
+  // Widening an fp16 operand is undone before it costs anything.
+  if (operand.kind() == ir::Expr::Kind::cast && operand.args()[0].dtype() == DType::f16)
+    return arithmetic_work(operand.args()[0]);
   return operand.is(ScalarOp::select) ? 1 : ir::arithmetic_cost({&operand, 1});
 }
 
