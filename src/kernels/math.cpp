@@ -149,6 +149,9 @@ Value divide_integers(ScalarOp op, Value a, Value b) {
 Value compute_integer(ScalarOp op, DType dtype, const Values& x) {
   if (op == ScalarOp::div || op == ScalarOp::rem) return divide_integers(op, x[0], x[1]);
   if (op != ScalarOp::shift_left && op != ScalarOp::shift_right) return apply(op, x);
+  const kir::Instruction& count = x[1].instruction();
+  if (count.op == kir::Op::constant && count.immediate >= 0 && count.immediate < bits_of(dtype))
+    return apply(op, x);
   return select((x[1] < bits_of(dtype)) & !(x[1] < 0), apply(op, x), x[0].like(0));
 }
 

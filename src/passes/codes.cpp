@@ -6,6 +6,7 @@
 #include "base/narrow.h"
 #include "base/text.h"
 #include "ir/walk.h"
+#include "passes/located.h"
 
 namespace pumice::passes {
 namespace {
@@ -75,7 +76,10 @@ std::optional<Expr> CodePacker::pack_operand(const ir::Node& node, const Expr& o
   if ((shape[1] == 1 && shape[0] != 1) || !loads_codes(graph_, operand, count_of(shape)))
     return std::nullopt;
   within_operand_.clear();
-  return pack_within(node, operand, ir::boolean(true), layout);
+  // Filling a fragment rounds to fp16 anyway, and conversions are what bounds such a kernel.
+  const bool fills_fragments = !layout.extensions().empty();
+  const Expr weight = fills_fragments ? without_casts(operand).cast(operand.dtype()) : operand;
+  return pack_within(node, weight, ir::boolean(true), layout);
 }
 
 /// Replaces the largest parts of `expr` that are still codes. They exist only where `guard` holds.

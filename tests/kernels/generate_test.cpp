@@ -114,6 +114,16 @@ TEST_P(InventedTarget, ReducesShortAndLongRows) {
   expect_all_runnable(one_operator("MatMul", {{1, 300}, {300, 1000}}), false);
 }
 
+TEST_P(InventedTarget, DequantizesWeightsAsItLoadsThem) {
+  for (const DType dtype : {DType::u8, DType::i4, DType::u2, DType::f8e4m3}) {
+    TestModel m;
+    const auto weights =
+        m.op("DequantizeLinear", {m.constant(Array(dtype, {200, 72})), m.weight({72})});
+    m.output(m.op("MatMul", {m.input({length, 200}), weights}));
+    EXPECT_TRUE(expect_all_runnable(m, true).contains(half_family()));
+  }
+}
+
 TEST_P(InventedTarget, StoresNarrowTypes) {
   for (const DType dtype : {DType::i8, DType::u16, DType::f16, DType::bf16}) {
     expect_all_runnable(one_operator("Add", {{3, 1}, {length}}, dtype), false);
