@@ -253,6 +253,32 @@ def test_against_onnxruntime(operator, inputs, constants, attributes):
     assert_close(on_pumice(*case), on_onnxruntime(*case))
 
 
+GRID = np.stack(np.meshgrid([1, 0], [0, 2], indexing="ij"), -1)
+
+
+@pytest.mark.parametrize(
+    ("operator", "indices", "is_view"),
+    [
+        ("Gather", [[3, 2], [1, 0]], True),
+        ("Gather", [[0, 1], [2, 2]], False),
+        ("Gather", [0, -1], False),
+        ("GatherElements", [[0, 1, 2], [1, 2, 3]], True),
+        ("GatherND", GRID, True),
+        ("GatherND", [[0, 0], [1, 1], [2, 0]], False),
+    ],
+)
+def test_constant_indices_that_are_affine_make_a_view(operator, indices, is_view):
+    model, feeds = make_model(operator, [normal(4, 3)], [np.int64(indices)])
+    session = pumice.Session(model)
+    assert_close(session.run(None, feeds), on_onnxruntime(model, feeds), 0)
+    assert (session.explain()["weight_bytes"] == 0) == is_view
+
+
+def test_a_constant_index_out_of_range_is_an_error():
+    with pytest.raises(pumice.InputError, match="out of range"):
+        on_pumice(*make_model("Gather", [normal(4)], [[2, 3, 4]]))
+
+
 def test_quantization_saturates():
     x = floats(np.inf, -np.inf, 1e20, 2.5, 3.5, -300)
     (y,) = on_pumice(*make_model("QuantizeLinear", [x], [np.float32(1), np.int8(1)]))

@@ -35,6 +35,7 @@ class Mask {
 
   /// [batch, head, query, any], with zeros for the queries that see no key: their softmax is NaN.
   Tensor clear_blind_rows(Builder& b, const Tensor& x) const {
+    if (call_.flag("no_query_is_blind")) return x;
     if (!call_.has_input(3) && !call_.has_input(6) && window("left_window_size") < 0) return x;
     Syms varying = {call_.has_input(6) ? shape_[0] : 1, 1, shape_[2], shape_[3]};
     if (call_.has_input(3) && call_.input(3).rank() > 0) {

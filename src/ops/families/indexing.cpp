@@ -1,16 +1,18 @@
-// Operators that read at indices held in a tensor. Every such index is checked.
+// Operators that read at indices held in a tensor. Each is checked, unless it is a constant.
 #include "base/lists.h"
 #include "ops/compose.h"
 #include "ops/families.h"
+#include "ops/known_indices.h"
 
 namespace pumice::ops {
 namespace {
 
-/// `index` as a coordinate along `axis` of `x`.
-Expr checked(const Expr& index, const Tensor& indices, const Tensor& x, int axis) {
+/// The element of `indices` at `position`, as a coordinate along `axis` of `x`.
+Expr checked(Builder& b, const Tensor& indices, const Index& position, const Tensor& x, int axis) {
   require<InputError>(x.dim(axis) != 0 || indices.is_empty(),
                       "an index is out of range for an empty axis");
-  return Expr::checked_index(index, x.dim(axis));
+  if (const auto known = known_index(b, indices, position, x.dim(axis))) return *known;
+  return Expr::checked_index(indices(position), x.dim(axis));
 }
 
 Results lower_gather(Builder& b, const Call& call) {
@@ -22,8 +24,7 @@ Results lower_gather(Builder& b, const Call& call) {
                                   sublist(x.shape(), axis + 1, x.rank()));
   return b.map(shape, [&](const Index& i) {
     Exprs source = ir::index_exprs(concatenated(sublist(i, 0, axis), sublist(i, after, i.size())));
-    source.insert(source.begin() + axis,
-                  checked(indices(sublist(i, axis, after)), indices, x, axis));
+    source.insert(source.begin() + axis, checked(b, indices, sublist(i, axis, after), x, axis));
     return x.at(source);
   });
 }
@@ -39,7 +40,7 @@ Results lower_gather_elements(Builder& b, const Call& call) {
             "the indices {} are larger than the data {}", indices.shape(), x.shape());
   }
   return b.map(indices.shape(), [&](const Index& i) {
-    return x.at(with(ir::index_exprs(i), axis, checked(indices(i), indices, x, axis)));
+    return x.at(with(ir::index_exprs(i), axis, checked(b, indices, i, x, axis)));
   });
 }
 
@@ -61,8 +62,8 @@ Results lower_gather_nd(Builder& b, const Call& call) {
   return b.map(shape, [&](const Index& i) {
     Exprs source = ir::index_exprs(sublist(i, 0, batch));
     for (int64_t k = 0; k < depth; ++k) {
-      const Expr index = indices(concatenated(sublist(i, 0, leading), {k}));
-      source.push_back(checked(index, indices, x, static_cast<int>(batch + k)));
+      const Index position = concatenated(sublist(i, 0, leading), {k});
+      source.push_back(checked(b, indices, position, x, static_cast<int>(batch + k)));
     }
     return x.at(concatenated(source, ir::index_exprs(sublist(i, leading, i.size()))));
   });

@@ -59,6 +59,7 @@ Tensors attend(Builder& b, const Call& call, const Layer& layer) {
     bias = bias ? invoke(b, "Add", {penalty, cast(b, *bias, DType::f32)}) : penalty;
   }
   Attributes attributes = scale_of(call);
+  attributes.emplace("no_query_is_blind", int64_t{!layer.bias});
   attributes.emplace("is_causal", call.integer("unidirectional", 0));
   Tensors results = invoke_all(
       b, "Attention", {layer.q, layer.k, layer.v, bias, layer.past_k, layer.past_v}, attributes, 3);
@@ -184,6 +185,7 @@ class GroupedLayer {
     const Tensor k = cached(3, rotated(heads[1]));
     const Tensor v = cached(4, heads[2]);
     Attributes attributes = scale_of(call_);
+    attributes.emplace("no_query_is_blind", int64_t{!call_.has_input(10)});
     attributes.emplace("softcap", call_.real("softcap", 0));
     const Tensor y = invoke(b_, "Attention", {rotated(heads[0]), k, v, mask(k.dim(2))}, attributes);
     return Tensors{merge_heads(b_, y), k, v};
