@@ -93,7 +93,6 @@ runtime::Prepared SessionAccess::prepare(Session& session, const Inputs& inputs,
                                          const std::map<std::string, Tensor>& into) {
   const std::shared_ptr<Loaded>& loaded = session.state_->loaded;
   require<UnsupportedError>(loaded->interface.links.empty(), "a run with state cannot be recorded");
-  require<InputError>(!into.empty(), "a recorded run needs a tensor for an output to go into");
   Fetch fetch = {.into = into};
   for (const auto& [name, tensor] : into) fetch.outputs.push_back(name);
   Request request(*loaded, session.state_->usage, inputs, fetch);

@@ -69,7 +69,8 @@ runtime::EngineSettings settings_from(const Options& options, const ops::Model& 
           {options.keep_fp32.begin(), options.keep_fp32.end()},
           options.seed,
           device::DiskCache(cache_folder(options)),
-          interface.links};
+          interface.links,
+          options.tune};
 }
 
 runtime::StateSettings state_settings(const Options& options, const ops::Model& model,

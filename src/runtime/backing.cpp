@@ -34,8 +34,17 @@ Backing::Backing(std::optional<OpenDevice> device, const Tenant& capacity)
   span_ = arena_[0];
 }
 
-Backing::Backing(OpenDevice device, const Tenant& capacity, const device::Span& span)
-    : device_(std::move(device)), capacity_(capacity), serial_(next_serial()), span_(span) {}
+Backing::Backing(OpenDevice device, const Tenant& capacity, std::unique_ptr<device::Buffer> buffer,
+                 std::unique_ptr<device::Image> image)
+    : device_(std::move(device)),
+      capacity_(capacity),
+      serial_(next_serial()),
+      foreign_buffer_(std::move(buffer)),
+      foreign_image_(std::move(image)) {}
+
+void Backing::bind(int64_t offset) {
+  span_ = {foreign_buffer(), offset, whole_granules(capacity_.bytes), foreign_image()};
+}
 
 bool Backing::can_hold(const Tenant& tenant) const {
   return capacity_.image

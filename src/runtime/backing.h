@@ -16,8 +16,9 @@ class Backing {
  public:
   /// Its contents are unspecified. With no device, it is host memory for the reference.
   Backing(std::optional<OpenDevice> device, const Tenant& capacity);
-  /// In memory that is not ours. With an empty span, it has none until `bind`.
-  Backing(OpenDevice device, const Tenant& capacity, const device::Span& span);
+  /// A buffer or else an image, in memory that is not ours. It cannot be used until `bind`.
+  Backing(OpenDevice device, const Tenant& capacity, std::unique_ptr<device::Buffer> buffer,
+          std::unique_ptr<device::Image> image);
 
   const std::optional<OpenDevice>& device() const { return device_; }
   const Tenant& capacity() const { return capacity_; }
@@ -25,7 +26,10 @@ class Backing {
   /// Throws InputError if it has no memory yet.
   const device::Span& span() const;
   bool is_bound() const { return !device_ || span_.size > 0; }
-  void bind(const device::Span& span) { span_ = span; }
+  /// Says that it has memory now, and where it starts in its buffer.
+  void bind(int64_t offset);
+  device::Buffer* foreign_buffer() const { return foreign_buffer_.get(); }
+  device::Image* foreign_image() const { return foreign_image_.get(); }
   /// Above zero, and never the same for two pieces of memory.
   int64_t serial() const { return serial_; }
   Usage& usage() { return usage_; }
@@ -37,10 +41,6 @@ class Backing {
   /// Moves a buffer's first `kept` bytes to a larger one.
   void grow(int64_t bytes, int64_t kept);
 
-  /// What a span of foreign memory points to.
-  std::unique_ptr<device::Buffer> foreign_buffer;
-  std::unique_ptr<device::Image> foreign_image;
-
  private:
   void run(const device::Command& command) const;
 
@@ -48,6 +48,8 @@ class Backing {
   Tenant capacity_;
   int64_t serial_;
   Arena arena_;
+  std::unique_ptr<device::Buffer> foreign_buffer_;
+  std::unique_ptr<device::Image> foreign_image_;
   device::Span span_;
   Array host_;
   Usage usage_;

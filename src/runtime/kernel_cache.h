@@ -35,6 +35,7 @@ class KernelCache {
   std::vector<const CompiledKernel*> get(const ir::Graph& graph, std::span<const Job> jobs,
                                          std::span<const Sym> sizes);
 
+  const device::DiskCache& disk() const { return disk_; }
   int64_t size() const { return std::ssize(kernels_); }
 
  private:

@@ -51,9 +51,8 @@ void place(MemoryPlan& plan, size_t i, const Request& request,
       bytes <= limits.allocation_bytes - granule,
       "a tensor of {} bytes is too large: the device's memory holds at most {} in one piece", bytes,
       limits.allocation_bytes);
-  const MemoryPlan::Place found = plan.places[i] =
-      first_fit(round_up(std::max<int64_t>(bytes, 1), granule),
-                std::max(request.alignment, limits.buffer_alignment), taken, limits);
+  const MemoryPlan::Place found = plan.places[i] = first_fit(
+      whole_granules(bytes), std::max(request.alignment, limits.buffer_alignment), taken, limits);
   plan.block_bytes.resize(std::max(plan.block_bytes.size(), found.block + 1));
   plan.block_bytes[found.block] =
       std::max(plan.block_bytes[found.block], found.offset + found.bytes);
@@ -89,6 +88,8 @@ void require_room(const MemoryPlan& plan, const Limits& limits) {
 }
 
 }  // namespace
+
+int64_t whole_granules(int64_t bytes) { return round_up(std::max<int64_t>(bytes, 1), granule); }
 
 int64_t MemoryPlan::total_bytes() const {
   return std::accumulate(block_bytes.begin(), block_bytes.end(), int64_t{0});

@@ -9,6 +9,9 @@
 
 namespace pumice::runtime {
 
+/// The bytes that a buffer must have to hold so many.
+int64_t whole_granules(int64_t bytes);
+
 /// Lifetimes are in levels of the schedule, so that reusing memory never adds a barrier.
 struct Request {
   int64_t bytes;

@@ -5,11 +5,11 @@
 #include <future>
 
 #include "base/error.h"
-#include "base/integers.h"
 #include "base/lists.h"
 #include "device/hazards.h"
 #include "runtime/dispatch.h"
 #include "runtime/schedule.h"
+#include "runtime/tuner.h"
 
 namespace pumice::runtime {
 namespace {
@@ -32,11 +32,12 @@ std::vector<int64_t> key_of(const Program::Edges& edges) {
 }  // namespace
 
 Program::Program(ir::Graph graph, Syms sizes, const OpenDevice& device, KernelCache& kernels,
-                 WeightStore& weights)
-    : graph_(std::move(graph)), sizes_(std::move(sizes)), device_(device) {
+                 WeightStore& weights, bool tunes)
+    : graph_(std::move(graph)), sizes_(std::move(sizes)), device_(device), kernels_(kernels) {
   const std::vector<bool> is_fixed = graph_.fixed_values();
   const Levels levels = schedule(graph_, is_fixed);
-  const std::vector<Job> jobs = share_device(graph_, levels, device_.target.compute_units);
+  std::vector<Job> jobs = share_device(graph_, levels, device_.target.compute_units);
+  awaits_tuning_ = tunes && !Tuner(device_, kernels.disk(), graph_, sizes_).recall(jobs);
   std::vector<ir::ValueId> constants;
   for (const auto& [node, units, tile] : jobs) {
     if (graph_.nodes[node].checks_indices()) checking_nodes_.push_back(node);
@@ -48,8 +49,7 @@ Program::Program(ir::Graph graph, Syms sizes, const OpenDevice& device, KernelCa
   // Memory first: a model that cannot fit should not wait for the compiler to hear so.
   edges_ = map_each(concatenated(graph_.inputs, graph_.outputs),
                     [&](ir::ValueId id) { return tenant_for(graph_.values[id]); });
-  for (Tenant& edge : edges_)
-    edge.bytes = round_up(std::max<int64_t>(edge.bytes, 1), device::granule);
+  for (Tenant& edge : edges_) edge.bytes = whole_granules(edge.bytes);
   plan_in_order(map_each(edges_,
                          [](const Tenant& edge) {
                            return Request{edge.bytes, 0, 0};
@@ -133,14 +133,13 @@ std::vector<device::Command> Program::bound(const std::function<Span(size_t)>& s
   return commands;
 }
 
-std::vector<device::Command> Program::commands_for(const Edges& edges,
-                                                   const Staging& staging) const {
-  return staging.around(bound([&](size_t slot) {
+std::vector<device::Command> Program::kernels_on(const Edges& edges, const Staging& staging) const {
+  return bound([&](size_t slot) {
     if (slot >= edges.size() || !edges[slot].backing) return staging.on_device(slot);
     // A buffer with room to grow may be larger than a descriptor can reach.
     const Span& whole = edges[slot].backing->span();
     return whole.image != nullptr ? whole : whole.part(0, std::min(whole.size, edges_[slot].bytes));
-  }));
+  });
 }
 
 Program::Launch& Program::find_launch(const Edges& edges) {
@@ -155,8 +154,8 @@ Program::Launch& Program::find_launch(const Edges& edges) {
       launches_, [&](const Launch& launch) { return launch.staging->slots() == slots; });
   const std::shared_ptr<const Staging> staging =
       alike != launches_.end() ? alike->staging : std::make_shared<Staging>(device_, slots);
-  launches_.push_front(
-      {std::move(key), staging, device_.device->record(commands_for(edges, *staging))});
+  launches_.push_front({std::move(key), staging,
+                        device_.device->record(staging->around(kernels_on(edges, *staging)))});
   if (launches_.size() > max_launches) launches_.pop_back();
   return launches_.front();
 }
@@ -174,7 +173,24 @@ void Program::fill(const Staging& staging, const Edges& edges, const Sizes& size
     std::memset(staging.source(edges.size() + 1 + i), 0, word_bytes);
 }
 
+/// Replaying is harmless, since no run writes what it reads, and appending writes the same rows.
+void Program::tune(const Edges& edges, const Sizes& sizes) {
+  const Launch& launch = find_launch(edges);
+  fill(*launch.staging, edges, sizes);
+  launch.recording->run();
+  std::vector<Job> jobs = map_each(steps_, [](const Step& step) { return step.job; });
+  Tuner(device_, kernels_.disk(), graph_, sizes_).measure(jobs, kernels_on(edges, *launch.staging));
+  const std::vector<const CompiledKernel*> compiled = kernels_.get(graph_, jobs, sizes_);
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    steps_[i] = {jobs[i], compiled[i]};
+    std::get<device::Dispatch>(dispatches_[i]).pipeline = compiled[i]->pipeline.get();
+  }
+  launches_.clear();
+  awaits_tuning_ = false;
+}
+
 void Program::run(const Edges& edges, const Sizes& sizes) {
+  if (awaits_tuning_) tune(edges, sizes);
   const Launch& launch = find_launch(edges);
   const Staging& staging = *launch.staging;
   barriers_ = launch.recording->barriers();
@@ -196,7 +212,7 @@ void Program::run(const Edges& edges, const Sizes& sizes) {
 Prepared Program::prepare(const Edges& edges, const Sizes& sizes) const {
   const auto staging = std::make_shared<const Staging>(device_, slots_for(edges, false));
   fill(*staging, edges, sizes);
-  Prepared prepared = {commands_for(edges, *staging), {staging}};
+  Prepared prepared = {staging->around(kernels_on(edges, *staging)), {staging}};
   for (size_t i = 0; i < edges.size(); ++i) prepared.owners.push_back(edges[i].backing);
   return prepared;
 }

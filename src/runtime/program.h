@@ -38,9 +38,10 @@ class Program {
     }
   };
 
-  /// `graph` has been through the passes. `sizes` are its size variables.
+  /// `graph` has been through the passes. `sizes` are its size variables. If it `tunes`, the first
+  /// run measures the tiles that were not measured before.
   Program(ir::Graph graph, Syms sizes, const OpenDevice& device, KernelCache& kernels,
-          WeightStore& weights);
+          WeightStore& weights, bool tunes);
 
   /// One submit, which is recorded when these backings first come together.
   void run(const Edges& edges, const Sizes& sizes);
@@ -73,13 +74,16 @@ class Program {
   void write_dispatches(std::map<ir::ValueId, device::Span> spans);
   std::vector<Staging::Slot> slots_for(const Edges& edges, bool is_read_back) const;
   Launch& find_launch(const Edges& edges);
-  std::vector<device::Command> commands_for(const Edges& edges, const Staging& staging) const;
+  std::vector<device::Command> kernels_on(const Edges& edges, const Staging& staging) const;
   std::vector<device::Command> bound(const std::function<device::Span(size_t)>& span_of) const;
+  void tune(const Edges& edges, const Sizes& sizes);
   void fill(const Staging& staging, const Edges& edges, const Sizes& sizes) const;
 
   ir::Graph graph_;
   Syms sizes_;
   const OpenDevice& device_;
+  KernelCache& kernels_;
+  bool awaits_tuning_ = false;
   std::vector<Step> steps_;
   std::vector<int> checking_nodes_;
   std::map<ir::ValueId, size_t> tenant_of_;

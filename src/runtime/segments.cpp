@@ -124,7 +124,7 @@ Segment Segments::compile(const Entry& entry, const Fingerprint& key) {
   segment.appended = passes::append_in_place(graph, appends);
   if (!appends.empty()) ir::verify(graph);
   segment.program = std::make_shared<Program>(std::move(graph), segment.lowered.variables, *device_,
-                                              kernels_.value(), weights_.value());
+                                              kernels_.value(), weights_.value(), settings_.tune);
   return segment;
 }
 

@@ -21,6 +21,7 @@ struct EngineSettings {
   device::DiskCache cache;
   /// Of the state.
   std::vector<Link> links;
+  bool tune = false;
 };
 
 struct Segment {
