@@ -116,9 +116,9 @@ Expr CodePacker::pack(const ir::Node& reader, DType dtype, const Syms& shape,
     return index;
   };
   const Syms words = with_last(shape, (shape.back() + (per_word - 1)) / per_word);
-  const ir::ValueId id = graph_.add(
-      {.type = {DType::u32, words, word_layout(layout, per_word), Storage::buffer, "GOI"},
-       .is_prepacked = true});
+  const ir::ValueId id = graph_.add({.type = {DType::u32, words, word_layout(layout, per_word),
+                                              Storage::buffer, words.size() == 3 ? "GOI" : ""},
+                                     .is_prepacked = true});
 
   ir::Node packing = {.axes = ir::make_axes("i", words), .sources = reader.sources};
   const Syms index = indices_of(packing.axes);
