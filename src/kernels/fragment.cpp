@@ -9,6 +9,7 @@
 #include "kernels/block_sums.h"
 #include "kernels/generators.h"
 #include "kernels/lanes.h"
+#include "kernels/stages.h"
 #include "kernels/tiling.h"
 
 namespace pumice::kernels {
@@ -53,7 +54,8 @@ class FragmentKernel {
         block_sums_(k_, node_, block_sum_lines(Family::fragment, tile, task.target), size_.columns,
                     std::min(run_, lanes_.columns_per_lane())) {}
 
-  kir::Kernel write() {
+  kir::Kernel write(const Task& task) {
+    run_stages(k_, task);
     const Value zero =
         matrix(matrix_type(unit_, MatrixUse::accumulator), {k_.number(0, DType::f32)});
     sums_.assign(tile_.units_m * right_fragments(), zero);
@@ -334,7 +336,7 @@ class FragmentKernel {
 }  // namespace
 
 kir::Kernel fragment_kernel(const Task& task, const Contraction& contraction, const Tile& tile) {
-  return FragmentKernel(task, contraction, tile).write();
+  return FragmentKernel(task, contraction, tile).write(task);
 }
 
 }  // namespace pumice::kernels

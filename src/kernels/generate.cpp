@@ -11,6 +11,7 @@
 #include "kernels/attention.h"
 #include "kernels/contraction.h"
 #include "kernels/generators.h"
+#include "kernels/stages.h"
 #include "kernels/texels.h"
 #include "kernels/tiling.h"
 
@@ -44,6 +45,11 @@ bool is_depthwise(const ir::Node& node, const Contraction& contraction) {
              ir::uses_any({&coordinate, 1}, node.inner);
     });
   });
+}
+
+/// A tiled kernel has about a thread for every three terms along K, which may be too few for them.
+bool has_heavy_stages(const ir::Node& node, const Contraction& contraction) {
+  return stage_terms(node) > 16 * contraction.depth.size();
 }
 
 auto contraction_generator(Family family) {
@@ -88,13 +94,13 @@ Family family_of(const ir::Node& node, const Target& target) {
   if (node.kind == ir::Node::Kind::map) return Family::map;
   if (node.kind == ir::Node::Kind::attention)
     return has_matrix_attention(node, target) ? Family::attention : Family::plain_attention;
-  if (node.kind == ir::Node::Kind::reduce || !node.stages.empty() ||
-      node.lhs().dtype() != DType::f32)
+  if (node.kind == ir::Node::Kind::reduce || node.lhs().dtype() != DType::f32)
     return Family::reduce;
   const Contraction contraction(node);
   const int64_t rows = contraction.rows.size();
   const int64_t columns = contraction.columns.size();
   if (rows == 1 && columns == 1) return Family::reduce;
+  if (has_heavy_stages(node, contraction)) return Family::reduce;
   if (is_depthwise(node, contraction)) return Family::depthwise;
   const bool has_matrices = node.half_operands && target.matrix.has_value();
   // A single row wastes most of a fragment, but reading the weights takes longer than that. And

@@ -26,6 +26,21 @@ RowPlan plan_stage(const Task& task, const ir::Node& stage, int64_t threads) {
 
 }  // namespace
 
+int64_t stage_terms(const ir::Node& node) {
+  int64_t terms = 0;
+  for (const ir::Node& stage : node.stages)
+    terms += product(extents_of(concatenated(stage.axes, stage.inner))).range().hi;
+  return terms;
+}
+
+int64_t stage_bytes(const ir::Node& node) {
+  int64_t bytes = 0;
+  for (const ir::Node& stage : node.stages)
+    bytes +=
+        std::ssize(stage.stores) * round_up(4 * product(extents_of(stage.axes)).range().hi, 16);
+  return bytes;
+}
+
 kir::Launch launch_with_stages(const Target& target, int64_t groups) {
   // Half of the shared memory holds four results of each thread, should its teams exchange them.
   const int64_t most = std::min(target.limits.threads, target.limits.shared_bytes / 32);

@@ -7,6 +7,7 @@
 #include "base/lists.h"
 #include "kernels/block_sums.h"
 #include "kernels/lanes.h"
+#include "kernels/stages.h"
 #include "kernels/tile_cost.h"
 
 namespace pumice::kernels {
@@ -187,7 +188,7 @@ TileSize tile_size(Family family, const ir::Node& node, const Tile& tile, const 
     size.depth = 8 * tile.slices;
     operands = 4 * (edge + fma_row_padding) * size.depth;
   }
-  size.shared_bytes = std::max(operands, results);
+  size.shared_bytes = std::max(operands, results) + stage_bytes(node);
   return size;
 }
 

@@ -9,6 +9,8 @@
 #include "ir/walk.h"
 #include "kernels/requirements.h"
 
+#include "kernels/generate.h"
+#include "kernels/stages.h"
 #include "passes/merging.h"
 #include "passes/passes.h"
 
@@ -20,8 +22,11 @@ using ir::Node;
 
 // On an H100 one workgroup gets through this many terms in about the 2.3 us of a dispatch.
 constexpr int64_t max_stage_terms = 1 << 16;
-/// A reader's threads would be too few for more than this.
+/// A reduction's threads would be too few for more than this.
 constexpr int64_t max_reader_terms = 1 << 18;
+/// The stages' terms in all workgroups of a large matrix-vector product together, at 16 results
+/// each.
+constexpr int64_t max_repeated_terms = 1 << 20;
 constexpr size_t max_stages = 3;
 constexpr size_t max_readers = 4;
 
@@ -86,15 +91,18 @@ class StageAttacher {
   }
 
   bool can_host(const Node& host) const {
-    int64_t floats = 0;
-    for (const Node& stage : host.stages) {
-      for (const ir::ValueId id : stage.outputs())
-        floats += product(graph_.values[id].type.shape).range().hi + 4;
-    }
-    return (host.kind == Node::Kind::map ||
-            (runs_by_rows(host) && terms_of(host) <= max_reader_terms)) &&
-           host.stages.size() <= max_stages && 4 * floats <= target_.limits.shared_bytes / 4 &&
-           fits_bindings(host, target_) && !kernels::unmet_requirement(graph_, host, target_);
+    return has_kernel_with_stages(host) && host.stages.size() <= max_stages &&
+           kernels::stage_bytes(host) <= target_.limits.shared_bytes / 4 &&
+           fits_bindings(host, target_);
+  }
+
+  bool has_kernel_with_stages(const Node& host) const {
+    if (host.kind == Node::Kind::map) return true;
+    if (!runs_by_rows(host)) return false;
+    if (kernels::family_of(host, target_) != kernels::Family::fragment)
+      return terms_of(host) <= max_reader_terms;
+    return kernels::stage_terms(host) * (product(extents_of(host.axes)).range().hi / 16) <=
+           max_repeated_terms;
   }
 
   /// Shared memory holds fp32, whatever type the stage's results have.

@@ -146,6 +146,13 @@ def test_depthwise_convolutions_have_a_kernel_of_their_own(channels, size, attri
     assert [kernel["variant"] for kernel in session.explain()["kernels"]] == ["depthwise"]
 
 
+def test_a_classifier_adds_up_the_sums_of_its_pooling():
+    g = Graph()
+    x = g.op("Relu", conv(g, g.input(g.normal(1, 8, 7, 7)), 8, 512))
+    y = dense(g, g.op("Flatten", g.op("GlobalAveragePool", x)), 512, 600)
+    assert_dispatches(g.check([y], precision="fp16"), 2, "fragments")
+
+
 def test_producers_store_into_their_part_of_a_concatenation():
     g = Graph()
     x = g.input(g.normal(2, 4, 5, 6), g.normal(2, 4, 7, 5))
