@@ -215,6 +215,42 @@ TEST_P(FragmentTiles, SlicesShareTheStatisticsOfAFoldedNorm) {
   check(m, sliced(2), half_tolerance);
 }
 
+TEST_P(FragmentTiles, SlicesTakeTurnsInSharedMemory) {
+  const MatrixUnit& unit = opened.target.matrix.value();
+  opened.target.limits.shared_bytes =
+      8 * unit.m * unit.n * 4;  // too little for eight slices at once
+  check(dense_layer(9, 500, 11), sliced(8));
+}
+
+TEST_P(FragmentTiles, SlicesOfTwoProducts) {
+  TestModel m;
+  const auto x = m.input({19, 130});
+  m.output(m.op(
+      "Sub", {m.op("MatMul", {x, m.weight({130, 21})}), m.op("MatMul", {x, m.weight({130, 21})})}));
+  ASSERT_EQ(dispatched(m.optimized(opened.target, {.fp16 = true})).size(), 1);
+  check(m, sliced(3));
+}
+
+/// The mean of each channel of a convolution in `groups`.
+TestModel pooled_convolution(int64_t groups) {
+  TestModel m;
+  const auto y = m.op("Conv", {m.input({1, 40, 16, 18}), m.weight({40, 40 / groups, 3, 3})},
+                      {{"group", groups}});
+  m.output(m.op("GlobalAveragePool", {m.op("Relu", {y})}));
+  return m;
+}
+
+TEST_P(FragmentTiles, SlicesSumTheirBlocks) { check(pooled_convolution(1), sliced(2), 1e-5); }
+
+TEST(DepthwiseTiles, SumTheirBlocksWithAndWithoutSlices) {
+  const runtime::OpenDevice opened = runtime::open_device("", true, "");
+  for (const int64_t slices : {1, 3}) {
+    expect_reference_result(
+        opened, Family::depthwise, pooled_convolution(40),
+        [&](const Tile& t) { return t.slices == slices && (slices == 1 || t.units_m > 1); }, 1e-5);
+  }
+}
+
 class AttentionTiles : public Tiles {};
 
 TEST_P(AttentionTiles, SlicesOfTheKeysOfWhichTheLastIsEmpty) {
