@@ -7,7 +7,7 @@ import workspace
 from console import ROOT, StepError, run, say, step
 from tidy import tidy
 
-CPP_FOLDERS = ["include", "src", "tools", "python", "tests", "bench", "examples"]
+CPP_FOLDERS = ["include", "src", "tools", "python", "tests", "bench", "examples", "fuzz"]
 
 
 def lint(fix: bool) -> None:
