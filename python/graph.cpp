@@ -78,6 +78,18 @@ void bind_builder(nb::class_<Graph> graph) {
       .def("__str__", [](const Graph& self) { return text(to_string(self)); });
 }
 
+void bind_sketches(nb::module_& module) {
+  nb::class_<Status>(module, "Status").def_prop_ro("reason", [](const Status& status) {
+    return text(status.reason);
+  });
+  nb::class_<Sketch, Graph>(module, "Sketch")
+      .def(nb::init<const std::string&>())
+      .def("is_supported", &Sketch::is_supported, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+           nb::arg())
+      .def("validate", &Sketch::validate, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+           nb::arg());
+}
+
 }  // namespace
 
 void bind_graphs(nb::module_& module) {
@@ -86,6 +98,7 @@ void bind_graphs(nb::module_& module) {
   bind_ports(module);
   bind_operands(own);
   bind_builder(nb::class_<Graph>(own, "Graph"));
+  bind_sketches(own);
   module.def("load_onnx", load_onnx, WithoutGil());
   module.def("parse_onnx", [](const Bytes& bytes) {
     const nb::gil_scoped_release release;

@@ -18,6 +18,7 @@
 #include "pumice/port.h"
 #include "pumice/report.h"
 #include "pumice/session.h"
+#include "pumice/sketch.h"
 #include "pumice/storage.h"
 #include "pumice/tensor.h"
 #include "pumice/value.h"

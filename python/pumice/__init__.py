@@ -23,6 +23,7 @@ from pumice._layout import Layout
 from pumice._pending import Pending
 from pumice._ports import Port
 from pumice._session import Session
+from pumice._sketch import Sketch, Status
 from pumice._tensor import Tensor
 from pumice._value import Value
 
@@ -41,6 +42,8 @@ __all__ = [
     "Pending",
     "Port",
     "Session",
+    "Sketch",
+    "Status",
     "Tensor",
     "UnsupportedError",
     "Value",

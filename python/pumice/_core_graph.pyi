@@ -56,3 +56,27 @@ class Graph:
         self, function: _Function, inputs: Sequence[Value], reduction: Reduction, labels: Labels, /
     ) -> Value: ...
     def verify(self) -> None: ...
+
+class Status:
+    reason: str
+
+class Sketch(Graph):
+    def __init__(self, device: str, /) -> None: ...
+    def is_supported(
+        self,
+        op_type: str,
+        inputs: Sequence[Operand],
+        attributes: Mapping[str, Operand],
+        count: int | None,
+        labels: Labels,
+        /,
+    ) -> Status: ...
+    def validate(
+        self,
+        op_type: str,
+        inputs: Sequence[Operand],
+        attributes: Mapping[str, Operand],
+        count: int | None,
+        labels: Labels,
+        /,
+    ) -> Status: ...

@@ -13,6 +13,10 @@ from pumice._errors import InputError
 from pumice._layout import Layout, core_layout
 from pumice._value import Value
 
+_Call = tuple[
+    str, list[_core_graph.Operand], dict[str, _core_graph.Operand], int | None, _core_graph.Labels
+]
+
 
 class Graph:
     """A model that is built by calls. `pumice.Session(graph)` runs it as it is then.
@@ -70,12 +74,8 @@ class Graph:
             outputs: How many results. By default those that are not optional.
             attributes: By ONNX's names. A branch or a body is a function from values to values.
         """
-        if isinstance(layout, int):
-            attributes["layout"], layout = layout, None
-        if outputs is not None and _integer(outputs) < 1:
-            raise InputError(f"an operator cannot have {outputs} outputs")
-        call = self._call(op_type, inputs, attributes)
-        results = self._core.op_results(*call, outputs, _labels(layout, name))
+        call = self._call(op_type, inputs, layout=layout, name=name, outputs=outputs, **attributes)
+        results = self._core.op_results(*call)
         values = tuple(Value(self, result) for result in results)
         return values[0] if len(values) == 1 else values
 
@@ -122,11 +122,16 @@ class Graph:
     def __str__(self) -> str:
         return str(self._core).rstrip("\n")
 
-    def _call(
-        self, op_type: str, inputs: Sequence[Any], attributes: dict[str, Any]
-    ) -> tuple[str, list[_core_graph.Operand], dict[str, _core_graph.Operand]]:
-        named = {key: self._operand(given) for key, given in attributes.items()}
-        return _text(op_type), [self._operand(given) for given in inputs], named
+    def _call(self, op_type: str, inputs: Sequence[Any], /, **keywords: Any) -> _Call:
+        """The arguments of `op`, as C++ takes them."""
+        is_attribute = isinstance(keywords.get("layout"), int)
+        layout = None if is_attribute else keywords.pop("layout", None)
+        labels = _labels(layout, keywords.pop("name", None))
+        count = keywords.pop("outputs", None)
+        if count is not None and _integer(count) < 1:
+            raise InputError(f"an operator cannot have {count} outputs")
+        attributes = {key: self._operand(given) for key, given in keywords.items()}
+        return _text(op_type), [self._operand(given) for given in inputs], attributes, count, labels
 
     def _operand(self, given: Any) -> _core_graph.Operand:
         if given is None:

@@ -65,7 +65,9 @@ runtime::EngineSettings settings_from(const Options& options, const ops::Model& 
     require<InputError>(has_node(model, name),
                         "keep_fp32 names '{}', but the model has no such node", name);
   }
-  return {{options.fuse, options.precision == Precision::fp16, options.storage},
+  const bool is_sketch = model.sketched_for.has_value();
+  require<InputError>(options.fuse || !is_sketch, "a sketch is one kernel, so fuse cannot be off");
+  return {{options.fuse, options.precision == Precision::fp16, options.storage, is_sketch},
           {options.keep_fp32.begin(), options.keep_fp32.end()},
           options.seed,
           device::DiskCache(cache_folder(options)),
@@ -76,7 +78,9 @@ runtime::EngineSettings settings_from(const Options& options, const ops::Model& 
 runtime::StateSettings state_settings(const Options& options, const ops::Model& model,
                                       const Interface& interface) {
   require<InputError>(options.state_limit >= 0, "state_limit cannot be {}", options.state_limit);
-  runtime::StateSettings settings = {open_device(options), interface.ports, interface.links};
+  Options chosen = options;
+  if (chosen.device.empty()) chosen.device = model.sketched_for.value_or("");
+  runtime::StateSettings settings = {open_device(chosen), interface.ports, interface.links};
   for (const runtime::Link& link : interface.links)
     settings.is_half.push_back(settings.device && is_half(link, options, model));
   settings.limit = options.state_limit;

@@ -137,7 +137,7 @@ std::string unsqueezed(const Use& use) {
 }
 
 std::string reduced(const Use& use) {
-  const std::string names = use.type == "Reduce" ? overlay(overlaid(use)) : use.first().names;
+  std::string names = use.type == "Reduce" ? overlay(overlaid(use)) : use.first().names;
   if (names.size() == use.shape.size()) return names;
   if (use.type == "Reduce") return without(names, use.call.ints("axes"));
   if (use.type.starts_with("Arg")) return without(names, {use.call.integer("axis", 0)});

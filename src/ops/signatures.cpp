@@ -12,7 +12,7 @@ namespace {
 struct Row {
   std::string_view types;
   std::string_view inputs;
-  std::string_view attributes = "";
+  std::string_view attributes = {};
   size_t outputs = 1;
 };
 

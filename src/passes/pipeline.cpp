@@ -4,6 +4,7 @@
 #include "ir/verify.h"
 #include "ir/verify_formats.h"
 #include "kernels/requirements.h"
+#include "passes/one_kernel.h"
 #include "passes/passes.h"
 
 namespace pumice::passes {
@@ -46,6 +47,7 @@ void optimize(ir::Graph& graph, const Target& target, const Settings& settings) 
   if (merges && target.requirements.empty())
     run("eliding concatenations", [&] { elide_concats(graph); });
   kernels::verify_requirements(graph, target);
+  if (settings.fewest_kernels) require_one_kernel(graph);
 }
 
 }  // namespace pumice::passes

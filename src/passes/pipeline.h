@@ -11,7 +11,7 @@ struct Settings {
   bool fuse = true;
   bool fp16 = false;
   StoragePolicy storage = StoragePolicy::automatic;
-  /// Fuses whatever may be fused, and splits nothing for speed.
+  /// Fuses whatever may be fused, splits nothing for speed, and throws unless one kernel is left.
   bool fewest_kernels = false;
 };
 

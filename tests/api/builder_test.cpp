@@ -99,9 +99,10 @@ TEST(GraphBuilder, AValueOutlivesItsGraph) {
 TEST(GraphBuilder, NamesReachThePrimitives) {
   Graph g;
   const Value x = g.input("x", {DType::f32, {1, 4, 5, 2}, "NHWC"});
-  const Value w = g.constant(counting({3, 3, 2, 6}), "HWIO");
+  const Value w = g.input("w", {DType::f32, {3, 3, 2, 6}, "HWIO"});
   g.output("y", reshape(conv(x, w), {0, -1, 6}, "NTC"));
-  const std::string dump = to_string(ops::lower(*GraphAccess::model(g), {{{1, 4, 5, 2}}}).graph);
+  const std::string dump =
+      to_string(ops::lower(*GraphAccess::model(g), {{{1, 4, 5, 2}, {3, 3, 2, 6}}}).graph);
   for (const char* type :
        {"\"x\" : float32[N=1, H=4, W=5, C=2] NHWC", "float32[H=3, W=3, I=2, O=6] HWIO",
         "float32[N=1, H=2, W=3, C=6] NHWC", "\"y\" : float32[N=1, T=6, C=6] NTC"}) {

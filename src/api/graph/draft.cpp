@@ -102,17 +102,22 @@ void Draft::output(const std::string& name, const Value& value, const Layout& la
   if (gate_) {
     ops::Model candidate = *model();
     add_to(candidate);
-    gate_(candidate);
+    gate_(inference_, candidate);
   }
   add_to(edit());
 }
 
-void Draft::admit(const Plan& plan) const {
-  if (!gate_ || scopes_.size() > 1) return;
+ops::Model Draft::ending_with(const Plan& plan) const {
+  require(scopes_.size() == 1, "this cannot be asked within a function");
   ops::Model candidate = *model();
   plan.add_to(candidate);
   candidate.outputs = map_each(plan.results, [](const Known& result) { return result.port(); });
-  gate_(candidate);
+  candidate.is_probed = true;  // a result may be a sequence
+  return candidate;
+}
+
+void Draft::admit(const Plan& plan) const {
+  if (gate_ && scopes_.size() == 1) gate_(plan.inference, ending_with(plan));
 }
 
 Values Draft::add(const Plan& plan) {

@@ -34,9 +34,8 @@ struct Body {
 
 class Draft : public std::enable_shared_from_this<Draft> {
  public:
-  /// Throws if a model is not acceptable. An operator that is about to be added is put to it as the
-  /// last, with its results as the only outputs.
-  using Gate = std::function<void(const ops::Model&)>;
+  /// Throws if a model is not acceptable. It sees each operator and output before they are added.
+  using Gate = std::function<void(const Inference&, const ops::Model&)>;
 
   Draft() = default;
   /// One that cannot be added to.
@@ -56,6 +55,8 @@ class Draft : public std::enable_shared_from_this<Draft> {
   Value constant(const Array& array, const Layout& layout);
   void output(const std::string& name, const Value& value, const Layout& layout);
 
+  /// The model with the plan's operator, and its results as the only outputs.
+  ops::Model ending_with(const Plan& plan) const;
   /// Throws if the gate does.
   void admit(const Plan& plan) const;
   Values add(const Plan& plan);
