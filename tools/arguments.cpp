@@ -19,7 +19,7 @@ CLI::Option* repeatable(CLI::Option* option, const std::string& value_name) {
 
 /// An option whose text `parse` turns into `target`'s value. It gets the name for its messages.
 template <class T, class Parse>
-CLI::Option* add_parsed(CLI::App& app, const std::string& name, T& target, Parse parse,
+CLI::Option* add_parsed(CLI::App& app, const std::string& name, T& target, const Parse& parse,
                         const std::string& help) {
   const auto set = [&target, name, parse](const std::string& text) { target = parse(name, text); };
   return app.add_option_function<std::string>(name, set, help);
@@ -105,10 +105,11 @@ void add_device_options(CLI::App& app, Options& options) {
   add_parsed(app, "--keep-warm", options.keep_warm, parse_amount,
              "Keep the GPU's clock up for so long after a run, at a cost in power")
       ->type_name("SECONDS");
-  repeatable(app.add_option("--disable", options.disable,
-                            "Device features to hide, with commas between them; "
-                            "'pumice devices' lists them"),
-             "FEATURES");
+  repeatable(
+      app.add_option("--disable", options.disable,
+                     "Device features to hide, with commas between them; "
+                     "'pumice devices' lists them. 'limits' lowers its limits to Vulkan's least"),
+      "FEATURES");
   app.add_flag("--validate", options.validate, "Run Khronos validation; any message is an error");
 }
 

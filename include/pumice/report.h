@@ -98,7 +98,7 @@ struct KernelTime {
   double ms = 0;
   /// What it must read and write.
   double bytes = 0;
-  /// Two per multiply-add of a matrix product or convolution; otherwise zero.
+  /// Two per multiply-add of a matrix product, a convolution or attention; otherwise zero.
   double flops = 0;
 };
 

@@ -399,17 +399,37 @@ def test_compile_goes_as_far_as_a_size_that_depends_on_data(tmp_path):
 
 def test_profile_counts_work_and_writes_a_trace(tmp_path):
     model = dense(tmp_path)
-    kernels = pumice_json("profile", model, "--trace", tmp_path / "trace.json")["kernels"]
+    report = pumice_json("profile", model, "--trace", tmp_path / "trace.json")
+    kernels, roof = report["kernels"], report["roofline"]
     (product,) = (kernel for kernel in kernels if "product" in kernel["nodes"])
     assert product["flops"] == 2 * 16 * 32 * 16
     assert product["gb_per_s"] == pytest.approx(product["bytes"] / product["ms"] / 1e6)
     assert product["tflop_per_s"] == pytest.approx(product["flops"] / product["ms"] / 1e9)
+    shares = {
+        "memory": product["gb_per_s"] / roof["gb_per_s"],
+        "compute": product["tflop_per_s"] / roof["fp32_tflop_per_s"],
+    }
+    assert product["roofline_share"] == pytest.approx(max(shares.values()))
+    assert product["bound"] == max(shares, key=shares.get)
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     assert [event["dur"] for event in events] == pytest.approx([1e3 * k["ms"] for k in kernels])
     assert "TFLOP/s" in pumice("profile", model).stdout
 
 
-def test_bench_leaves_its_pauses_out_of_the_times(tmp_path):
+@pytest.mark.slow
+def test_profile_counts_both_products_of_attention(tmp_path):
+    nodes = [
+        helper.make_node("MatMul", ["q", "k"], ["scores"]),
+        helper.make_node("Softmax", ["scores"], ["weights"]),
+        helper.make_node("MatMul", ["weights", "v"], ["y"]),
+    ]
+    inputs = [port("q", [2, 32, 16]), port("k", [2, 16, 48]), port("v", [2, 48, 24])]
+    model = save_model(tmp_path, nodes, inputs, [port("y", [2, 32, 24])])
+    kernels = pumice_json("profile", model)["kernels"]
+    assert sum(kernel["flops"] for kernel in kernels) == 2 * 2 * 32 * 48 * (16 + 24)
+
+
+def test_bench_pauses_before_each_run(tmp_path):
     report = pumice_json("bench", identity(tmp_path, [1]), *CPU, "--pause", "300")
     assert report["samples"] == 3  # as many as fit in a second
     assert report["median_ms"] > 0

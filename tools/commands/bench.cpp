@@ -26,13 +26,17 @@ struct Timings {
   }
 };
 
-/// Runs with the same inputs.
+/// Runs with the same inputs. State starts afresh each time, so that every run is the same work.
 class Timer {
  public:
   Timer(Session& session, Feeds feeds, const Arguments& arguments)
-      : session_(session), feeds_(std::move(feeds)), pause_ms_(arguments.pause_ms) {}
+      : session_(session),
+        feeds_(std::move(feeds)),
+        pause_ms_(arguments.pause_ms),
+        has_state_(!arguments.options.state.empty()) {}
 
   double time_run() {
+    if (has_state_) session_.reset_state();
     const Stopwatch watch;
     session_.run(feeds_);
     return watch.ms();
@@ -62,6 +66,7 @@ class Timer {
   Session& session_;
   Feeds feeds_;
   double pause_ms_;
+  bool has_state_;
 };
 
 bool leaves_tensor_cores_idle(Session& session) {

@@ -16,7 +16,7 @@ constexpr double box_height = 54;
 constexpr double column_pitch = box_width + 12;
 constexpr double row_pitch = box_height + 24;
 constexpr int most_columns = 3;
-constexpr size_t longest_line = 38;
+constexpr size_t longest_caption = 38;
 
 struct Cell {
   int row = 0;
@@ -73,8 +73,8 @@ std::string draw_kernel(const KernelInfo& kernel, size_t number, const Cell& cel
       R"(<text x="8" y="31">{}</text><text class="faint" x="8" y="46">{}</text></g></a>)",
       number, cell.left(), cell.top(), box_width, box_height, colour_of(kernel),
       escaped(kernel.name), escaped(kernel.variant),
-      escaped(shortened(last_node + others, longest_line)),
-      escaped(shortened(describe_tensor(kernel.outputs.at(0)), longest_line)));
+      escaped(shortened(last_node + others, longest_caption)),
+      escaped(shortened(describe_tensor(kernel.outputs.at(0)), longest_caption)));
 }
 
 }  // namespace
