@@ -1,9 +1,13 @@
 #include "base/mapped_file.h"
 
+#ifdef _WIN32
+#include <windows.h>
+#else
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#endif
 
 #include <cerrno>
 #include <system_error>
@@ -11,6 +15,33 @@
 #include "base/error.h"
 
 namespace pumice {
+
+#ifdef _WIN32
+
+SharedBytes map_file(const std::filesystem::path& path) {
+  const auto check = [&](bool worked) {
+    if (worked) return;
+    const std::string reason = std::system_category().message(static_cast<int>(GetLastError()));
+    fail<ModelError>("cannot read '{}': {}", path.string(), reason);
+  };
+  using Handle = std::unique_ptr<void, decltype(&CloseHandle)>;
+  const HANDLE opened = CreateFileW(path.c_str(), GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_DELETE,
+                                    nullptr, OPEN_EXISTING, FILE_ATTRIBUTE_NORMAL, nullptr);
+  check(opened != INVALID_HANDLE_VALUE);
+  const Handle file(opened, CloseHandle);
+  LARGE_INTEGER size = {};
+  check(GetFileSizeEx(file.get(), &size) != 0);
+  if (size.QuadPart == 0) return {};
+  const Handle mapping(CreateFileMappingW(file.get(), nullptr, PAGE_READONLY, 0, 0, nullptr),
+                       CloseHandle);
+  check(mapping != nullptr);
+  void* start = MapViewOfFile(mapping.get(), FILE_MAP_READ, 0, 0, 0);
+  check(start != nullptr);
+  return {{static_cast<const std::byte*>(start), static_cast<size_t>(size.QuadPart)},
+          std::shared_ptr<void>(start, UnmapViewOfFile)};
+}
+
+#else
 
 SharedBytes map_file(const std::filesystem::path& path) {
   const auto refuse = [&](const std::string& reason) {
@@ -31,5 +62,7 @@ SharedBytes map_file(const std::filesystem::path& path) {
   return {{static_cast<const std::byte*>(start), size},
           std::shared_ptr<void>(start, [size](void* mapping) { munmap(mapping, size); })};
 }
+
+#endif
 
 }  // namespace pumice

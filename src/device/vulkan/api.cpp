@@ -1,30 +1,43 @@
 #include "device/vulkan/api.h"
 
+#ifdef _WIN32
+#include <windows.h>
+#else
 #include <dlfcn.h>
+#endif
 
 #include "base/error.h"
 
 namespace pumice::device::vulkan {
 namespace {
 
-/// It is never closed: drivers do not survive being unloaded.
+/// Its entry point. It is never closed: drivers do not survive being unloaded.
 void* open_loader() {
+#ifdef _WIN32
+  const HMODULE library =
+      LoadLibraryExW(L"vulkan-1.dll", nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
+  require<DeviceError>(
+      library != nullptr,
+      "the Vulkan loader (vulkan-1.dll) is not installed. It comes with your GPU's driver");
+  return reinterpret_cast<void*>(GetProcAddress(library, "vkGetInstanceProcAddr"));
+#else
   for (const char* name :
        {"libvulkan.so.1", "libvulkan.so", "libvulkan.1.dylib", "libMoltenVK.dylib"}) {
-    if (void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL)) return library;
+    if (void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL)) {
+      return dlsym(library, "vkGetInstanceProcAddr");
+    }
   }
   fail<DeviceError>(
       "the Vulkan loader (libvulkan.so.1) is not installed. Install it and your GPU's driver; on "
       "Debian or Ubuntu: apt install libvulkan1 mesa-vulkan-drivers");
+#endif
 }
 
 }  // namespace
 
 #define PUMICE_LOAD(name) name = reinterpret_cast<PFN_vk##name>(find("vk" #name));
 
-Api::Api()
-    : Api(reinterpret_cast<PFN_vkGetInstanceProcAddr>(
-          dlsym(open_loader(), "vkGetInstanceProcAddr"))) {}
+Api::Api() : Api(reinterpret_cast<PFN_vkGetInstanceProcAddr>(open_loader())) {}
 
 Api::Api(PFN_vkGetInstanceProcAddr entry) : GetInstanceProcAddr(entry) {
   require<DeviceError>(GetInstanceProcAddr != nullptr, "the Vulkan loader is damaged");
