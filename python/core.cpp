@@ -86,6 +86,7 @@ NB_MODULE(_core, module) {
   module.attr("version") = PUMICE_VERSION;
   pumice::bind_arrays(module);
   pumice::bind_graphs(module);
+  pumice::bind_metadata(module);
   pumice::bind_devices(module);
   pumice::bind_tensors(module);
   pumice::bind_sessions(module);

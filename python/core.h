@@ -22,6 +22,7 @@ using Bytes = nb::ndarray<const uint8_t, nb::ndim<1>, nb::c_contig, nb::device::
 /// A model's names need not be valid UTF-8, and messages quote them.
 nb::str text(std::string_view bytes);
 
+void bind_metadata(nb::module_& module);
 void bind_graphs(nb::module_& module);
 void bind_tensors(nb::module_& module);
 void bind_sessions(nb::module_& module);

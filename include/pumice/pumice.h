@@ -12,6 +12,7 @@
 #include "pumice/files.h"
 #include "pumice/graph.h"
 #include "pumice/layout.h"
+#include "pumice/metadata.h"
 #include "pumice/operators.h"
 #include "pumice/options.h"
 #include "pumice/pending.h"

@@ -18,8 +18,21 @@ from pumice._errors import (
     OutOfMemoryError,
     UnsupportedError,
 )
+from pumice._from_torch import from_torch
 from pumice._graph import Graph
+from pumice._inference_session import InferenceSession, ModelMetadata
+from pumice._io_binding import IOBinding, OrtValue
 from pumice._layout import Layout
+from pumice._ort_options import (
+    ExecutionMode,
+    GraphOptimizationLevel,
+    RunOptions,
+    SessionOptions,
+    disable_telemetry_events,
+    get_available_providers,
+    get_device,
+    set_default_logger_severity,
+)
 from pumice._pending import Pending
 from pumice._ports import Port
 from pumice._session import Session
@@ -33,21 +46,34 @@ __all__ = [
     "DeviceError",
     "DeviceInfo",
     "Error",
+    "ExecutionMode",
     "Graph",
+    "GraphOptimizationLevel",
+    "IOBinding",
+    "InferenceSession",
     "InputError",
     "Layout",
     "LayoutError",
     "ModelError",
+    "ModelMetadata",
+    "OrtValue",
     "OutOfMemoryError",
     "Pending",
     "Port",
+    "RunOptions",
     "Session",
+    "SessionOptions",
     "Sketch",
     "Status",
     "Tensor",
     "UnsupportedError",
     "Value",
     "devices",
+    "disable_telemetry_events",
+    "from_torch",
+    "get_available_providers",
+    "get_device",
+    "set_default_logger_severity",
 ]
 
 

@@ -20,7 +20,11 @@ class Port:
     @property
     def type(self) -> str | None:
         """ONNX's name for the type, such as "tensor(float)"."""
-        return self.dtype and f"tensor({_ONNX_NAMES.get(self.dtype, self.dtype)})"
+        return self.dtype and onnx_type(self.dtype)
+
+
+def onnx_type(dtype: str) -> str:
+    return f"tensor({_ONNX_NAMES.get(dtype, dtype)})"
 
 
 def describe_port(port: _core.Port) -> Port:

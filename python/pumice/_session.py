@@ -14,6 +14,7 @@ from pumice._arrays import from_core, to_core
 from pumice._devices import DeviceInfo, describe_device, mention_software_driver
 from pumice._errors import InputError
 from pumice._graph import Graph
+from pumice._hub import resolve
 from pumice._options import (
     choice_option,
     device_option,
@@ -47,7 +48,7 @@ class Session:
     """A model on a device. Threads may share one; their runs take turns.
 
     Args:
-        model: The path of an ONNX file, its bytes, an onnx.ModelProto or a Graph. A file is
+        model: The path of an ONNX file, hf://OWNER/REPO/FILE, its bytes, an onnx.ModelProto or a Graph. A file is
             mapped, and must not change while the Session lives.
         device: "vulkan:N", part of a device's name, or "cpu" for the slow, plain reference. By
             default $PUMICE_DEVICE, or else the best GPU, or else a software driver.
@@ -226,7 +227,7 @@ def _load(model: Model) -> "_core.Graph":
     if isinstance(model, str | os.PathLike):
         if "\0" in os.fsdecode(model):
             raise InputError(f"the path {model!r} has a null character in it")
-        return _core.load_onnx(model)
+        return _core.load_onnx(resolve(model) if isinstance(model, str) else model)
     if isinstance(model, ModelProto):
         model = model.SerializeToString()
     if isinstance(model, bytes | bytearray | memoryview):
