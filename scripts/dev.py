@@ -23,11 +23,14 @@ from tests import run_tests
 
 
 def execute(
-    command: Sequence[str], *groups: str, targets: Sequence[str] = ("pumice_cli", "pumice_python")
+    command: Sequence[str],
+    *groups: str,
+    targets: Sequence[str] = ("pumice_cli", "pumice_python"),
+    preset: str = "dev",
 ) -> NoReturn:
     """Becomes `command`, so that its status, streams and signals are its own."""
     workspace.set_up(*groups)
-    workspace.build(*targets)
+    workspace.build(*targets, preset=preset)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and that is inherited.
     try:
         os.execvpe(command[0], list(command), workspace.environment())
@@ -46,7 +49,15 @@ def main(arguments: list[str]) -> int:
         case ["lint"] | ["lint", "--fix"]:
             lint(fix="--fix" in arguments)
         case ["bench", *rest]:
-            execute(["python", str(ROOT / "bench/compare.py"), *rest], "zoo", "bench")
+            compare = ["python", str(ROOT / "bench/compare.py")]
+            optimised = f"--pumice={workspace.BUILDS / 'release/bin/pumice'}"
+            execute(
+                [*compare, optimised, *rest],
+                "zoo",
+                "bench",
+                targets=["pumice_cli"],
+                preset="release",
+            )
         case ["exec", "--zoo", *command] if command:
             execute(command, "zoo")
         case ["exec", program, *rest] if not program.startswith("-"):

@@ -16,7 +16,7 @@ def lint(fix: bool) -> None:
     env = workspace.environment()
     formatting = ["-i"] if fix else ["--dry-run", "--Werror"]
     checkers: dict[str, Callable[[], None]] = {
-        "clang-format": lambda: run("clang-format", *formatting, *_files("h", "cpp"), env=env),
+        "clang-format": lambda: run("clang-format", *formatting, *_files("h", "c", "cpp"), env=env),
         "ruff check": lambda: run("ruff", "check", *(["--fix"] if fix else []), env=env),
         "ruff format": lambda: run("ruff", "format", *([] if fix else ["--diff"]), env=env),
         "mypy": lambda: run("mypy", env=env),

@@ -11,11 +11,12 @@ REDUCED_DEVICES = ["address", "fragments", "coopmat,fp16,subgroups,int8,int64"]
 
 
 def run_tests(everything: bool, selection: Sequence[str]) -> None:
-    workspace.set_up("test", *(["zoo"] if everything else []))
+    workspace.set_up("test", *(["zoo", "clients"] if everything else []))
     workspace.build()
     # Lavapipe even where there is a GPU, so that a result means the same on every machine.
     env = {"VK_DRIVER_FILES": str(workspace.lavapipe())} | workspace.environment()
     env["PUMICE_VALIDATE"] = "1"
+    env["ORT_DISABLE_TELEMETRY"] = "1"
     env["PUMICE_CACHE_DIR"] = str(workspace.BUILDS / "cache")
     env["ONNX_BACKEND_DATA"] = str(workspace.old_onnx_data())
     tier = ["--all"] if everything else []
