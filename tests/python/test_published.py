@@ -195,11 +195,28 @@ def spectrogram(waveform):
     return np.abs(np.fft.rfft(frames * np.hanning(512)))
 
 
+def with_real_ends(model):
+    """Zeroes the imaginary parts of the STFT's first and last bin, as a real signal has them.
+
+    Kokoro takes their angles, so the sign of ONNX Runtime's rounding error there decides between
+    pi and -pi, and that alone changes its waveform by 100 %. pumice computes exact zeros.
+    """
+    mask = np.ones((11, 2), np.float32)
+    mask[[0, -1], 1] = 0
+    model.graph.initializer.append(onnx.numpy_helper.from_array(mask, "real ends"))
+    ((place, stft),) = ((i, n) for i, n in enumerate(model.graph.node) if n.op_type == "STFT")
+    masking = helper.make_node("Mul", ["spectrum", "real ends"], stft.output)
+    stft.output[0] = "spectrum"
+    model.graph.node.insert(place + 1, masking)
+    return model.SerializeToString()
+
+
 def test_kokoro_whole_is_about_as_close_as_onnxruntime_is_to_itself():
     """The published export has no random nodes: the two steps above make all of the spread."""
     plain = onnxruntime.SessionOptions()
     plain.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    sessions = open_judge(kokoro()), open_judge(kokoro(), plain), pumice.Session(kokoro())
+    judged = with_real_ends(onnx.load(kokoro()))
+    sessions = open_judge(judged), open_judge(judged, plain), pumice.Session(kokoro())
     optimized, unoptimized, ours = (spectrogram(s.run(None, KOKORO_FEEDS)[0]) for s in sessions)
     spread, error = relative_error(unoptimized, optimized), relative_error(ours, optimized)
     print(f"ONNX Runtime against itself: {spread:.1e}, pumice against it: {error:.1e}")
