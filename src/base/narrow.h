@@ -39,4 +39,12 @@ const NarrowFormat& narrow_format(DType dtype);
 
 inline bool is_narrow_integer(DType dtype) { return dtype >= DType::i2 && dtype <= DType::u4; }
 
+/// The types that quantized weights are packed from, and the bits that one takes then.
+inline bool is_small_integer(DType dtype) {
+  return dtype == DType::i8 || dtype == DType::u8 || is_narrow_integer(dtype);
+}
+inline int code_bits(DType dtype) {
+  return is_narrow(dtype) ? narrow_format(dtype).bits : bits_of(dtype);
+}
+
 }  // namespace pumice

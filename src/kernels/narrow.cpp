@@ -65,6 +65,26 @@ Value decode_narrow(Value code, DType dtype) {
   return select(equal(code & format.sign_bit(), 0), x, -x);
 }
 
+// A product with quantized weights is bound by these instructions, and on NVIDIA shifts and
+// conversions run at half the rate of additions. So the field is masked straight into the
+// significand of a power of two, which is then subtracted; the fields of a byte share one shift.
+Value decode_field(Value word, Value first, DType dtype) {
+  const bool is_known = first.instruction().op == kir::Op::constant;
+  if (!is_known) word = word >> first;
+  const int from = is_known ? static_cast<int>(first.instruction().immediate) : 0;
+  const int place = 12 + from % 8;
+  const Value moved = place >= from ? word << (place - from) : word >> (from - place);
+
+  const int bits = code_bits(dtype);
+  const bool has_sign = is_narrow(dtype) ? narrow_format(dtype).has_sign : is_signed(dtype);
+  const int offset = has_sign ? 1 << (bits - 1) : 0;
+  const int exponent = single_mantissa - place;
+  const Value pattern =
+      word.like(((exponent + single_bias) << single_mantissa) + (offset << place));
+  const Value biased = apply(ScalarOp::bit_xor, {moved & (((1 << bits) - 1) << place), pattern});
+  return biased.bitcast({DType::f32}) - ((1 << exponent) + offset);
+}
+
 Value encode_narrow(Value value, DType dtype) {
   const NarrowFormat& format = narrow_format(dtype);
   const Value code = format.kind == Kind::integer ? value.cast(DType::i32) & format.mask()

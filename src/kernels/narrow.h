@@ -9,4 +9,7 @@ kir::Value decode_narrow(kir::Value code, DType dtype);
 /// `value` may be of any type that a register holds.
 kir::Value encode_narrow(kir::Value value, DType dtype);
 
+/// The integer of at most 8 bits that starts at bit `first` of the uint32 `word`, as fp32.
+kir::Value decode_field(kir::Value word, kir::Value first, DType dtype);
+
 }  // namespace pumice::kernels

@@ -20,12 +20,6 @@ constexpr int64_t vector_words = 4;
 /// Fewer weights than this are not worth the arithmetic of unpacking them.
 constexpr int64_t min_weights = 4096;
 
-bool is_small_integer(DType dtype) {
-  return dtype == DType::i8 || dtype == DType::u8 || is_narrow_integer(dtype);
-}
-
-int code_bits(DType dtype) { return is_narrow(dtype) ? narrow_format(dtype).bits : bits_of(dtype); }
-
 int64_t count_of(const Syms& shape) { return product(shape).range().hi; }
 
 /// The order of words whose codes are in `layout`, along the last axis of which they run. Where a
