@@ -8,7 +8,7 @@ from onnx.backend.test.runner import Runner
 import pumice
 import pumice.backend
 from expected_failures import EVERYWHERE
-from graphs import Graph
+from graphs import TOLERANCES, Graph, assert_close, onnx_runtime
 from test_contractions import BARE, exact
 from test_onnx_backend import CASES, PLAIN, as_arrays, data_sets, model_of
 
@@ -77,6 +77,36 @@ def test_each_type_of_up_to_32_bits_passes_through_a_texture(kind):
     session = g.check([g.op("Cast", narrow, to=TensorProto.FLOAT)], fuse=False, tolerance=(0, 0))
     (between,) = session.explain()["kernels"][-1]["inputs"]
     assert between["storage"] == ("buffer" if kind == "INT64" else "texture2d")
+
+
+@pytest.mark.parametrize(
+    ("layout", "storage"),
+    [
+        ("NCH[p=4]W", "texture3d"),
+        *(
+            pytest.param(layout, storage, marks=pytest.mark.slow)
+            for layout in ("NC[p=4]HW", "NCHW[p=4]", "NCH[p=2]W[p=2]", "N[a=3]C[p=8]HW")
+            for storage in ("texture2d", "texture3d")
+        ),
+    ],
+)
+def test_each_kind_of_kernel_reads_and_writes_a_callers_texture(layout, storage):
+    """No extent fills its last texel, and the height varies."""
+    g = Graph()
+    x = g.input(g.normal(2, 3, 7, 5), g.normal(2, 3, 6, 5))
+    outputs = [
+        g.op("Softmax", x, axis=2),
+        g.op("MaxPool", x, kernel_shape=[3, 3]),
+        g.op("Conv", x, g.weight(5, 3, 3, 3), pads=[1] * 4),
+    ]
+    session, judge = pumice.Session(g.model(outputs)), onnx_runtime(g.model(outputs))
+    for feeds in g.runs():
+        expected = dict(zip(outputs, judge.run(None, feeds), strict=True))
+        arrays = feeds | {name: np.full_like(want, np.nan) for name, want in expected.items()}
+        on = {name: pumice.Tensor(a, layout=layout, storage=storage) for name, a in arrays.items()}
+        session.run(None, {x: on[x]}, into={name: on[name] for name in outputs})
+        for name, want in expected.items():
+            assert_close(on[name].numpy(), want, TOLERANCES["model"], name)
 
 
 def test_a_tensor_too_long_for_an_image_is_a_buffer():
