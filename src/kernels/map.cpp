@@ -16,15 +16,13 @@ Generated generate_map(const Task& task) {
   const Traversal elements =
       texel ? in_texels(task.node.axes, *texel) : Traversal(task.node.axes, output.type.layout);
 
-  // Whole words or texels at least. More only while that leaves a thread for every lane of the
-  // device.
+  // Whole words at least. More only while that leaves a thread for every lane of the device.
   const auto bytes = static_cast<int64_t>(size_of(output.type.dtype));
   const int64_t spare = elements.size() / (task.target.compute_units * 128);
-  const int64_t least =
-      output.type.storage == Storage::buffer && !texel ? ceil_div(4, bytes) : ir::texel_lanes;
-  const int64_t most = std::clamp(spare, least, std::max(least, 16 / bytes));
-  const int64_t width =
+  const int64_t most = std::clamp(spare, ceil_div(4, bytes), 16 / bytes);
+  int64_t width =
       power_of_two_dividing(elements.is_dynamic() ? elements.run_length() : elements.size(), most);
+  if (texel || output.type.storage != Storage::buffer) width = std::max(width, ir::texel_lanes);
   const int64_t vectors = ceil_div(elements.size(), width);
   kir::Launch launch = {0, std::min<int64_t>(task.target.limits.threads, 128)};
   int64_t rounds = 1;

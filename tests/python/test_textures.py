@@ -9,8 +9,11 @@ import pumice
 import pumice.backend
 from expected_failures import EVERYWHERE
 from graphs import TOLERANCES, Graph, assert_close, onnx_runtime
+from random_suite import Case
 from test_contractions import BARE, exact
 from test_onnx_backend import CASES, PLAIN, as_arrays, data_sets, model_of
+
+slow = pytest.mark.slow
 
 
 @pytest.fixture(autouse=True)
@@ -34,7 +37,8 @@ def expect_buffers_only_at(session, shape):
 
 
 @pytest.mark.parametrize(
-    ("precision", "disable"), [("model", BARE), ("fp16", ""), ("fp16", "fragments")]
+    ("precision", "disable"),
+    [("model", BARE), *(pytest.param("fp16", d, marks=slow) for d in ("", "fragments"))],
 )
 def test_only_the_ends_of_a_convolutional_network_are_buffers(precision, disable):
     """Seven channels leave a lane of padding, and the batch is dynamic."""
@@ -47,7 +51,7 @@ def test_only_the_ends_of_a_convolutional_network_are_buffers(precision, disable
     expect_buffers_only_at(session, [4, 3, 6, 5])
 
 
-@pytest.mark.parametrize("precision", ["model", "fp16"])
+@pytest.mark.parametrize("precision", ["model", pytest.param("fp16", marks=slow)])
 def test_only_the_ends_of_a_transformer_layer_are_buffers(precision):
     g = Graph()
     ids = g.input(g.integers(0, 20, 1, 7), g.integers(0, 20, 1, 5))
@@ -84,7 +88,7 @@ def test_each_type_of_up_to_32_bits_passes_through_a_texture(kind):
     [
         ("NCH[p=4]W", "texture3d"),
         *(
-            pytest.param(layout, storage, marks=pytest.mark.slow)
+            pytest.param(layout, storage, marks=slow)
             for layout in ("NC[p=4]HW", "NCHW[p=4]", "NCH[p=2]W[p=2]", "N[a=3]C[p=8]HW")
             for storage in ("texture2d", "texture3d")
         ),
@@ -116,11 +120,17 @@ def test_a_tensor_too_long_for_an_image_is_a_buffer():
     assert session.explain()["kernels"][0]["outputs"][0]["storage"] == "buffer"
 
 
+@slow
+@pytest.mark.parametrize("seed", range(300, 320))
+def test_random_models_agree_with_the_reference(seed):
+    assert list(Case.of(seed).differences(storage="texture")) == []
+
+
 def conformance_cases():
     """A sample, and the rest in the slow tier."""
     failing = {name for names in EVERYWHERE.values() for name in names}
     for number, name in enumerate(name for name in PLAIN if name not in failing):
-        yield pytest.param(CASES[name], id=name, marks=[pytest.mark.slow] if number % 100 else [])
+        yield pytest.param(CASES[name], id=name, marks=[slow] if number % 100 else [])
 
 
 @pytest.mark.parametrize("case", list(conformance_cases()))
