@@ -18,7 +18,7 @@ class Pending:
         self._convert = convert
 
     def wait(self) -> list[Any]:
-        """The outputs, once the run has ended. Raises its error, or an Error if it was cancelled."""
+        """The outputs, once the run has ended. Raises its error, or an Error if cancelled."""
         return self._convert(self._pending.wait())
 
     def done(self) -> bool:

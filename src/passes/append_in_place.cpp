@@ -75,6 +75,18 @@ void redirect_loads(ir::Graph& graph, const std::map<ir::ValueId, ir::ValueId>& 
   for (ir::Node& node : graph.nodes) node.rewrite(std::cref(redirect));
 }
 
+/// Several kernels may store the rows, if those are a concatenation themselves.
+void redirect_stores(ir::Graph& graph, const Append& append) {
+  const Sym& length = graph.values[append.past].type.shape[append.axis];
+  for (ir::Node& node : graph.nodes) {
+    for (ir::Store& store : node.stores) {
+      if (store.value != append.rows) continue;
+      store.value = append.present;
+      store.index[append.axis] = store.index[append.axis] + length;
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Append> split_off_rows(ir::Graph& graph, std::vector<Append> candidates) {
@@ -123,12 +135,7 @@ std::vector<ir::ValueId> append_in_place(ir::Graph& graph, const std::vector<App
         concatenation.inputs() != std::vector{append.past, append.rows})
       continue;
     concatenation.stores.clear();
-    const Sym& length = graph.values[append.past].type.shape[append.axis];
-    for (ir::Store& store : graph.nodes[producers[append.rows]].stores) {
-      if (store.value != append.rows) continue;
-      store.value = append.present;
-      store.index[append.axis] = store.index[append.axis] + length;
-    }
+    redirect_stores(graph, append);
     done.push_back(append.present);
   }
   std::erase_if(graph.nodes, [](const ir::Node& node) { return node.stores.empty(); });

@@ -37,7 +37,10 @@ void for_each_place(const ir::Layout& layout, const Shape& shape, const Visit& v
     int64_t place = 0;
     for (size_t axis = 0; axis < shape.size(); ++axis) place += terms[axis][index[axis]];
     visit(dense, place);
-    for (size_t axis = shape.size(); axis-- > 0 && ++index[axis] == shape[axis];) index[axis] = 0;
+    for (size_t axis = shape.size(); axis-- > 0;) {
+      if (++index[axis] < shape[axis]) break;
+      index[axis] = 0;
+    }
   }
 }
 

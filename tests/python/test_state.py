@@ -79,7 +79,9 @@ def append(session, *numbers):
     return session.run(None, {"x": np.array(numbers, np.int32)})[0]
 
 
-@pytest.mark.parametrize(("device", "precision"), [(None, "model"), (None, "fp16"), ("cpu", "model")])
+@pytest.mark.parametrize(
+    ("device", "precision"), [(None, "model"), (None, "fp16"), ("cpu", "model")]
+)
 def test_one_session_does_prefill_and_decode(device, precision):
     session = pumice.Session(DECODER, state=CACHE, device=device, precision=precision)
     assert [port.name for port in session.get_inputs()] == ["x", "mask", "w"]
@@ -150,13 +152,34 @@ def test_the_limit_is_an_error_that_leaves_the_state_as_it_was():
 def test_state_that_is_not_appended_to_is_still_right():
     session = pumice.Session(
         parser.parse_model(
-            HEADER + "(int32[n] x, int32[past] a) => (int32[total] b) { b = Concat<axis = 0>(x, a) }"
+            HEADER
+            + "(int32[n] x, int32[past] a) => (int32[total] b) { b = Concat<axis = 0>(x, a) }"
         ),
         state={"b": "a"},
     )
     for number in range(4):
         (b,) = session.run(["b"], {"x": [number]})
     np.testing.assert_array_equal(b, [3, 2, 1, 0])
+
+
+def test_several_kernels_may_store_the_new_rows():
+    model = parser.parse_model(
+        HEADER
+        + """(float[5, 8] x, float[5, 4] z, float[8, 8] v, float[4, 4] w, float[past, 12] a)
+    => (float[total, 12] b) {
+        left = MatMul(x, v)
+        right = MatMul(z, w)
+        row = Concat<axis = 1>(left, right)
+        b = Concat<axis = 0>(a, row)
+    }"""
+    )
+    session = pumice.Session(model, state={"b": "a"})
+    for number in range(1, 4):
+        feeds = {"x": [[number] * 8] * 5, "z": [[-number] * 4] * 5}
+        feeds |= {"v": np.ones((8, 8), np.float32), "w": np.ones((4, 4), np.float32)}
+        (b,) = session.run(["b"], feeds)
+    np.testing.assert_array_equal(b, np.outer(np.repeat([1, 2, 3], 5), [8] * 8 + [-4] * 4))
+    assert session.explain()["dispatches"] == 2
 
 
 @on_both_devices

@@ -141,9 +141,13 @@ def test_camera_order_needs_no_transpose(device):
         pumice.Tensor(x.transpose(NHWC), device=device),
         pumice.Tensor(x, layout="NCHW", device=device),
     ):
-        assert_close(np.asarray(session.run(None, {"x": given})[0]), want.transpose(NHWC), (1e-4,) * 2)
+        assert_close(
+            np.asarray(session.run(None, {"x": given})[0]), want.transpose(NHWC), (1e-4,) * 2
+        )
         assert device == "cpu" or session.explain()["dispatches"] == 1
-    with pytest.raises(pumice.InputError, match=r"float32\[1, 3, 5, 6\], but must be .*\[1, 5, 6, 3\]"):
+    with pytest.raises(
+        pumice.InputError, match=r"float32\[1, 3, 5, 6\], but must be .*\[1, 5, 6, 3\]"
+    ):
         session.run(None, {"x": x})
 
 
@@ -258,7 +262,9 @@ def test_a_cancelled_run_writes_nothing():
 
 
 def test_a_tensor_may_decide_a_shape():
-    session = pumice.Session(model("(float[6] x, int64[2] s) => (float[a, b] y) {y = Reshape(x, s)}"))
+    session = pumice.Session(
+        model("(float[6] x, int64[2] s) => (float[a, b] y) {y = Reshape(x, s)}")
+    )
     x = np.arange(6, dtype=np.float32)
     for shape in [(2, 3), (6, 1)]:
         (y,) = session.run(None, {"x": x, "s": pumice.Tensor(np.array(shape))})
