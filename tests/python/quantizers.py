@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 import onnxruntime
-from onnx import numpy_helper
+from onnx import numpy_helper, version_converter
 from onnxruntime import quantization
 
 import pumice
@@ -26,6 +26,8 @@ def quantize(model, feeds, method, folder):
     if method == "4-bit":
         from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
+        # For a Gather it declares opset 21 without converting the rest.
+        onnx.save(version_converter.convert_version(model, 21), source)
         kinds = ("MatMul", "Gather")
         quantizer = MatMulNBitsQuantizer(source, block_size=32, op_types_to_quantize=kinds)
         quantizer.process()

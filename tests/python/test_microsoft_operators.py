@@ -151,6 +151,14 @@ def test_quantized_results(operator, inputs, constants, options, device):
     assert np.mean(got != expected) < 0.05
 
 
+@DEVICES
+def test_sums_that_all_lie_on_a_tie_round_as_onnxruntimes_do(device):
+    half, step = np.float32(1 / 255), np.float32(2 / 255)
+    constants = [step, np.uint8(128), np.uint8(255), half, np.uint8(0), step, np.uint8(0)]
+    case = ms_model("QLinearAdd", [np.arange(256).astype(np.uint8)], constants)
+    assert_close(on_pumice(*case, device=device), on_onnxruntime(*case), 0)
+
+
 def gelu(x):
     return on_onnxruntime(*make_model("Gelu", [x]))[0]
 

@@ -40,10 +40,44 @@ Lowering unary(const std::string& type) {
   };
 }
 
-Lowering binary(const std::string& type) {
-  return [type](Builder& b, const Call& call) {
-    const Tensor y = invoke(b, type, {dequantized(b, call, 0), dequantized(b, call, 3)});
-    return quantized(b, call, y, 6, call.input(0).dtype());
+/// An element with its scale and its zero point, all in fp32.
+struct Operand {
+  Expr code;
+  Expr scale;
+  Expr zero;
+};
+
+// These two follow the order of ONNX Runtime's arithmetic. Calibrated scales are often in simple
+// ratios, which puts half of all results on a tie, and the order decides which way those go.
+Expr sum_in_steps(const Operand& x, const Operand& y, const Operand& result) {
+  const Expr x_ratio = x.scale / result.scale;
+  const Expr y_ratio = y.scale / result.scale;
+  const Expr offset = result.zero - (x_ratio * x.zero + y_ratio * y.zero);
+  return x.code * x_ratio + (y.code * y_ratio + offset);
+}
+
+Expr product_in_steps(const Operand& x, const Operand& y, const Operand& result) {
+  return (x.code - x.zero) * (y.code - y.zero) * (x.scale * y.scale / result.scale) + result.zero;
+}
+
+Lowering binary(Expr (*steps)(const Operand&, const Operand&, const Operand&)) {
+  return [steps](Builder& b, const Call& call) {
+    const DType dtype = call.input(0).dtype();
+    require(dtype == DType::u8 || dtype == DType::i8, "input 0 must hold 8-bit integers, not {}",
+            dtype);
+    const auto operand = [&](const Expr& code, size_t scale) {
+      const Expr zero =
+          call.has_input(scale + 1) ? scalar_of(call.input(scale + 1)) : Expr::number(0, dtype);
+      require(code.dtype() == dtype && zero.dtype() == dtype,
+              "all operands and zero points must be {}", dtype);
+      return Operand{code.cast(DType::f32), scalar_of(float_input(call, scale)).cast(DType::f32),
+                     zero.cast(DType::f32)};
+    };
+    return elementwise(b, {call.input(0), call.input(3)}, [&](const Exprs& e) {
+      return saturate(
+          round(steps(operand(e[0], 1), operand(e[1], 4), operand(Expr::number(0, dtype), 6))),
+          dtype);
+    });
   };
 }
 
@@ -125,13 +159,13 @@ void add_ms_qlinear(Registry& operators) {
   operators["com.microsoft::DynamicQuantizeMatMul"] = lower_dynamic_product;
   operators["com.microsoft::MatMulIntegerToFloat"] = lower_product_to_float;
   operators["com.microsoft::QGemm"] = lower_gemm;
-  operators["com.microsoft::QLinearAdd"] = binary("Add");
+  operators["com.microsoft::QLinearAdd"] = binary(sum_in_steps);
   operators["com.microsoft::QLinearAveragePool"] = unary("AveragePool");
   operators["com.microsoft::QLinearConcat"] = lower_concat;
   operators["com.microsoft::QLinearConv"] = lower_conv;
   operators["com.microsoft::QLinearGlobalAveragePool"] = unary("GlobalAveragePool");
   operators["com.microsoft::QLinearLeakyRelu"] = unary("LeakyRelu");
-  operators["com.microsoft::QLinearMul"] = binary("Mul");
+  operators["com.microsoft::QLinearMul"] = binary(product_in_steps);
   operators["com.microsoft::QLinearReduceMean"] = lower_reduce_mean;
   operators["com.microsoft::QLinearSigmoid"] = unary("Sigmoid");
   operators["com.microsoft::QLinearSoftmax"] = lower_softmax;
