@@ -54,10 +54,8 @@ Cost fragment_cost(const ir::Node& node, const Contraction& contraction, const W
   const auto [groups, subgroups, turns, waves, spills, shared_bytes] =
       Occupancy(contraction.tiles(size.rows, size.columns), size, registers, target);
   const int64_t step_count = ceil_div(contraction.depth.size(), size.depth);
-  const int64_t rounds = (step_count - tile.ahead) / tile.unroll;
-  const bool loops = rounds >= 2;
+  const bool loops = (step_count - tile.ahead) / tile.unroll >= 2;
   const double steps = real(step_count);
-  const double written_steps = steps - real(loops ? (rounds - 1) * tile.unroll : 0);
 
   const int64_t units_n = tile.units_n * node.products;
   const double products = real(tile.units_m * units_n);
@@ -68,36 +66,33 @@ Cost fragment_cost(const ir::Node& node, const Contraction& contraction, const W
   const double taps = has_window && loops && tile.unroll < 9 ? real(tile.units_m) : 0;
   const double operands =
       groups * steps * real(size.depth * (size.rows + size.columns * node.products));
-  const double exchanged =
-      exchanges(tile) ? groups * real(size.rows * size.columns * tile.slices * node.products) : 0;
   const int64_t result_rounds = ceil_div(size.rows * size.columns, 4 * size.threads);
   const double epilogue = real(result_rounds * work.epilogue);
   const bool loops_over_results = exchanges(tile) && result_rounds > max_unrolled_rounds;
   const double statistics = real(std::ssize(node.reductions) - node.products);
 
-  return {.throughput = {{subgroups * steps * loads, 5.02},
-
-                         {turns * steps * taps, 23.8},
-                         {groups, 56}},
-          .latency = {{waves * real(ceil_div(step_count, tile.ahead + 1)), 71.9},
-                      {waves * steps, 179},
-                      {waves * steps * products, 25.5},
-                      {waves * steps * conversions, 13.3},
-                      {waves * steps * moves, 15.5},
-                      {waves * real(tile.slices / size.copies - 1) * products, 110},
-                      {waves * epilogue, 8.59}},
-          // A kernel's code is never in a cache when it starts.
-          .serial = {{written_steps * (products + conversions), 34.4},
-                     {loops_over_results ? real(work.epilogue) : epilogue, 5.04},
-                     {real(tile.workers()), 18.7},
-                     {tile.ahead == 0 ? waves * std::min(steps, 8.0) : 0, 182},
-                     {operands, 0.00271},
-                     {operands * shared_bytes, 1.32e-7},
-
-                     {loops && tile.unroll > 1 && spills ? subgroups * steps : 0, 27.2},
-                     {subgroups * statistics * real(tile.units_m) * (steps + 8), 2.07},
-                     {exchanged, 0.0191},
-                     {loops_over_results ? waves * epilogue : 0, 6.17}}};
+  const double waits = waves * real(ceil_div(step_count, tile.ahead + 1));
+  const double exchange_turns = real(tile.slices / size.copies - 1);
+  return {.throughput = {{subgroups * steps * loads, 4.38},
+                         {turns * steps * taps, 11.2},
+                         {groups, 38.8}},
+          .latency = {{waits, 66.4},
+                      // The fewer tiles share a weight, the likelier that it comes from far memory.
+                      {waits / std::sqrt(real(ceil_div(contraction.rows.size(), size.rows))), 294},
+                      {waves * steps, 204},
+                      {waves * steps * products, 18.4},
+                      {waves * steps * conversions, 29.8},
+                      {waves * steps * moves, 12.5},
+                      {waves * exchange_turns * products, 52.2},
+                      {waves * epilogue, 11.9}},
+          .serial = {{tile.ahead == 0 ? waves * std::min(steps, 8.0) : 0, 78.7},
+                     {operands, 0.00326},
+                     {operands * shared_bytes, 1.96e-7},
+                     {loops && tile.unroll > 1 && spills ? subgroups * steps : 0, 28},
+                     {size.threads > 512 ? steps * loads : 0, 20.7},
+                     {subgroups * statistics * real(tile.units_m) * (steps + 8), 2.08},
+                     {exchange_turns, 832},
+                     {loops_over_results ? waves * epilogue : 0, 5.93}}};
 }
 
 /// For the kernels that move their operands through shared memory.
