@@ -40,9 +40,12 @@ std::optional<Run> contiguous_run(const ir::Graph& graph, const ir::Exprs& exprs
     const ir::Layout& layout = value.type.layout;
     const int innermost = layout.innermost_axis(value.type.shape);
     if (innermost < 0 || load.args()[innermost].kind() != ir::Expr::Kind::index) continue;
+    // A table's rows count as activations: they outweigh the indices that choose them.
+    const bool is_weight = (value.role == ir::Value::Role::constant || value.is_prepacked) &&
+                           ir::index_syms(load.args());
     for (const ir::Axis& axis : axes) {
-      const std::tuple rank(value.role != ir::Value::Role::constant && !value.is_prepacked,
-                            product(value.type.shape).range().hi, axis.extent.range().hi);
+      const std::tuple rank(!is_weight, product(value.type.shape).range().hi,
+                            axis.extent.range().hi);
       if ((best && rank <= best_rank) || !follows(load.args()[innermost].sym(), axis.index))
         continue;
       best = {axis.index, std::max<int64_t>(layout.digits().back().count, 1)};
