@@ -5,14 +5,14 @@
 
 import tempfile
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch.export.graph_signature import ConstantArgument, OutputKind
+from torch.export.graph_signature import OutputKind
 from torch.utils import _pytree as pytree
 
 from pumice._arrays import numpy_dtype
@@ -23,22 +23,36 @@ from pumice._session import Session
 _MOST_SESSIONS = 8
 
 
+class _Results:
+    """An ONNX model gives only a list of tensors. This remembers the rest of a module's results."""
+
+    def flatten(self, module: torch.nn.Module, args: Any, results: Any) -> tuple[Any, ...]:
+        leaves, self._tree = pytree.tree_flatten(results)
+        computed = (torch.Tensor, torch.SymInt)
+        self._fixed = {i: leaf for i, leaf in enumerate(leaves) if not isinstance(leaf, computed)}
+        return tuple(leaf for leaf in leaves if isinstance(leaf, computed))
+
+    def restore(self, outputs: Iterator[torch.Tensor]) -> Any:
+        places = range(self._tree.num_leaves)
+        leaves = [self._fixed[i] if i in self._fixed else next(outputs) for i in places]
+        return pytree.tree_unflatten(leaves, self._tree)
+
+
 class TorchSession(Session):
     """A Session that can also be called as its module was, with and for PyTorch's tensors."""
 
     def __init__(
         self, module: torch.nn.Module, example: tuple[Any, ...], dynamic_shapes: Any, **options: Any
     ) -> None:
-        program = _export(module, example, dynamic_shapes)
+        self._results = _Results()
+        with module.register_forward_hook(self._results.flatten):
+            program = _export(module, example, dynamic_shapes)
         # The Session maps the files, and a mapping outlives its file's name.
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             program.save(Path(folder, "model.onnx"), external_data=True)
             super().__init__(Path(folder, "model.onnx"), **options)
         self._signature = _signature(example)
         self._input_names = [port.name for port in self.get_inputs()]
-        exported = program.exported_program
-        self._results = [spec.arg for spec in exported.graph_signature.output_specs]
-        self._result_tree = exported.call_spec.out_spec
 
     def __call__(self, *args: Any) -> Any:
         """The results are on the device of the first tensor, and have no gradients."""
@@ -47,11 +61,7 @@ class TorchSession(Session):
         tensors = [leaf for leaf in pytree.tree_leaves(args) if torch.is_tensor(leaf)]
         feeds = dict(zip(self._input_names, map(_to_numpy, tensors), strict=True))
         place = tensors[0].device if tensors else "cpu"
-        outputs = (_to_torch(array).to(place) for array in self.run(None, feeds))
-        leaves = [
-            r.value if isinstance(r, ConstantArgument) else next(outputs) for r in self._results
-        ]
-        return pytree.tree_unflatten(leaves, self._result_tree)
+        return self._results.restore(_to_torch(array).to(place) for array in self.run(None, feeds))
 
 
 def _export(module: torch.nn.Module, example: tuple[Any, ...], dynamic_shapes: Any) -> Any:
