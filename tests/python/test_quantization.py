@@ -179,3 +179,14 @@ def test_a_quantized_weight_cannot_be_overridden():
     model = parse("g (float[2, 128] x, float[128, 96] w) => (y) { y = MatMul(x, w) }", w=W)
     with pytest.raises(pumice.InputError, match="'w'"):
         on_pumice(model, {"x": normal(2, 128), "w": -W}, weights="int8", device="cpu")
+
+
+@pytest.mark.parametrize(
+    "options", [{"storage": "texture"}, {"disable": "fragments"}, {"fuse": False}], ids=str
+)
+def test_packed_weights_in_other_kernels(options):
+    x = normal(3, 128)
+    model, feeds = make_model("MatMul", [x], [W])
+    session = pumice.Session(model, weights="int4", precision="fp16", **options)
+    assert relative_error(session.run(None, feeds)[0], x @ in_blocks(W.T, "int4").T) < 1e-3
+    assert session.explain()["weight_bytes"] < W.size

@@ -243,7 +243,7 @@ class GroupedLayer {
 
   Tensor mask(const Sym& keys) const {
     const int64_t window = std::min<int64_t>(call_.integer("local_window_size", -1), INT32_MAX);
-    const Tensor seen = b_.map({batch_, 1, length_, keys}, [&](const Index& i) {
+    Tensor seen = b_.map({batch_, 1, length_, keys}, [&](const Index& i) {
       if (!call_.flag("causal", true)) return Expr::index(i[3]) <= lasts_({i[0]});
       const Expr age = pasts_({i[0]}) + Expr::index(i[2] - i[3]);
       return (age >= 0) & (window < 0 ? ir::boolean(true) : age < Expr::index(window));
