@@ -2,6 +2,7 @@
 
 #ifdef _WIN32
 #include <windows.h>
+#undef CreateSemaphore  // Api has a member of this name.
 #else
 #include <dlfcn.h>
 #endif
