@@ -139,9 +139,17 @@ def test_an_intermediate_never_gets_memory():
         pumice.Session(s).run(None, {"x": y})
 
 
-def test_a_session_keeps_the_promise_or_refuses():
+def test_a_session_takes_the_sketchs_device_and_must_fuse():
     s = pumice.Sketch("cpu")
     s.output("y", s.op("Relu", s.input("x", "float32", [2]) + 1))
     assert pumice.Session(s).device.id == "cpu"
     with raises(pumice.InputError, "fuse"):
         pumice.Session(s, fuse=False)
+
+
+def test_a_smaller_device_refuses_what_it_cannot_keep():
+    s = pumice.Sketch()
+    s.output("y", s.op("Sum", *(s.input(f"x{i}", "float32", [8]) for i in range(12))))
+    assert pumice.Session(s).explain()["dispatches"] == 1
+    with raises(pumice.UnsupportedError, "must be one kernel"):
+        pumice.Session(s, disable="limits,address")
