@@ -143,6 +143,8 @@ class Graph:
         if callable(given):
             return _core_graph.Operand.function(self._function(given))
         is_list = isinstance(given, list | tuple | range)
+        if is_list and any(isinstance(x, Value) for x in given):
+            raise InputError("a list may hold only numbers: give values one by one, or Concat them")
         if isinstance(given, str) or (is_list and given and all(isinstance(x, str) for x in given)):
             return _core_graph.Operand(given)
         if is_list or isinstance(given, int | float | np.generic):

@@ -65,6 +65,7 @@ runtime::EngineSettings settings_from(const Options& options, const ops::Model& 
     require<InputError>(has_node(model, name),
                         "keep_fp32 names '{}', but the model has no such node", name);
   }
+  require(!model.outputs.empty(), "the graph has no output");
   const bool is_sketch = model.sketched_for.has_value();
   require<InputError>(options.fuse || !is_sketch, "a sketch is one kernel, so fuse cannot be off");
   return {{options.fuse, options.precision == Precision::fp16, options.storage, is_sketch},

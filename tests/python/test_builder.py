@@ -223,6 +223,8 @@ def test_named_sizes_are_followed():
     assert (g.input("mask", "float32", ["total"]) @ both).shape == ["batch", 8]
     with raises(pumice.ModelError, "Add(x: float32[batch, seq, 8] *, float32[5])", "broadcast"):
         x + normal(5)
+    with raises(pumice.ModelError, "float64[]): type mismatch"):
+        x + np.array(1.0)
 
 
 def test_sizes_that_data_decides():
@@ -262,7 +264,7 @@ def test_map_and_reduce_are_one_primitive_each():
     g = pumice.Graph()
     x, y = g.input("x", "float32", ["rows", 5], "NC"), g.input("y", "float32", [5])
     mapped = g.map(lambda a, b: g.op("Where", a > b, g.op("Sigmoid", a), a * b + 1), x, y)
-    distance = g.reduce("sum", lambda a, b: abs(a - b), x, y, axes=-1)
+    distance = g.reduce("sum", lambda a, b: g.map(abs, a - b), x, y, axes=-1)
     top = g.reduce("max", lambda a: -a, x, keepdims=True)
     assert (mapped.layout, distance.layout, distance.shape) == ("NC", "N", ["rows"])
     for name, value in {"mapped": mapped, "distance": distance, "top": top}.items():
@@ -314,6 +316,8 @@ MISTAKES = [
     (lambda g, x: g.output("x", x), pumice.ModelError, "already an input"),
     (lambda g, x: g.output("y", normal(2)), pumice.InputError, "expected a value"),
     (lambda g, x: g.verify(), pumice.ModelError, "no output"),
+    (lambda g, x: pumice.Session(g), pumice.ModelError, "the graph has no output"),
+    (lambda g, x: g.op("Concat", [x, x], axis=0), pumice.InputError, "one by one"),
     (lambda g, x: g.map(lambda a: a if a > 0 else -a, x), pumice.ModelError, "choose with Where"),
     (lambda g, x: g.map(lambda a: a + x, x), pumice.ModelError, "uses x"),
     (lambda g, x: g.map(lambda a: a * [1, 2], x), pumice.ModelError, "one element"),

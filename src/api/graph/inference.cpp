@@ -23,15 +23,16 @@ auto at_some_sizes(const ops::Point& point, const Sizes& preferred, const Attemp
   const Sizes likeliest = likeliest_sizes(point, preferred);
   try {
     return attempt(likeliest);
-  } catch (const ModelError&) {
+  } catch (const ModelError& first) {
+    bool sizes_matter = false;
     for (const Sizes& sizes : other_sizes(point, likeliest)) {
       try {
         return attempt(sizes);
-      } catch (const Error&) {
-        continue;
+      } catch (const Error& other) {
+        sizes_matter |= std::string_view(other.what()) != first.what();
       }
     }
-    if (likeliest.empty()) throw;
+    if (!sizes_matter) throw;
     const auto tried = map_each(
         likeliest, [](const auto& entry) { return message("{} = {}", entry.first, entry.second); });
     rethrow_with_context(message("at no sizes that were tried, such as {}", join(tried)));

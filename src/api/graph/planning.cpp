@@ -74,7 +74,7 @@ void require_no_captures(const ops::Model& function) {
     require(own.contains(name), "the function uses {}, which must be one of its inputs", name);
   };
   for (const ops::Operation& operation : function.operations) {
-    require(bodies_of(operation).empty(), "the function cannot hold {}", operation.type);
+    require(!has_bodies(operation.type), "the function cannot hold {}", operation.type);
     for (const std::string& name : operation.inputs) require_own(name);
     own.insert(operation.outputs.begin(), operation.outputs.end());
   }
