@@ -27,8 +27,9 @@ def speak(text: str, path: Path) -> None:
             # A start, an end, and a pad after each phoneme.
             symbols = [s for phoneme in ["^", *sentence] if phoneme in ids for s in (phoneme, "_")]
             numbers = [ids[symbol][0] for symbol in [*symbols, "$"]]
-            feeds = {"input": [numbers], "input_lengths": [len(numbers)], "scales": scales}
-            (samples,) = session.run(None, feeds)
+            (samples,) = session.run(
+                None, {"input": [numbers], "input_lengths": [len(numbers)], "scales": scales}
+            )
             file.writeframes((np.clip(samples, -1, 1) * 32767).astype("<i2").tobytes())
         print(f"{path}: {file.getnframes() / rate:.1f} s of speech, made on {session.device}")
 

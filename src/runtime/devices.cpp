@@ -136,7 +136,7 @@ OpenDevice open_device(const std::string& choice, bool validate, const std::stri
 std::string add_device(std::shared_ptr<device::Device> device, const Description& description) {
   const std::scoped_lock lock(registry().mutex);
   const std::string id = message("adopted:{}", registry().adoptions++);
-  registry().adopted.try_emplace(id, std::move(device), id, description);
+  registry().adopted.emplace(id, SharedDevice(std::move(device), id, description));
   return id;
 }
 
