@@ -10,6 +10,7 @@
 
 #include "pumice/dtype.h"
 
+#pragma GCC visibility push(default)
 namespace pumice {
 
 using Shape = std::vector<int64_t>;
@@ -68,3 +69,4 @@ class Array {
 };
 
 }  // namespace pumice
+#pragma GCC visibility pop

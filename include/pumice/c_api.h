@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#pragma GCC visibility push(default)
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -61,4 +62,5 @@ const char* pumice_last_error(void);
 #ifdef __cplusplus
 }
 #endif
+#pragma GCC visibility pop
 // NOLINTEND(modernize-*, readability-identifier-naming)

@@ -6,6 +6,7 @@
 
 #include "pumice/session.h"
 
+#pragma GCC visibility push(default)
 namespace pumice {
 
 /// The relative L2 error, |got - expected| / |expected|; the absolute one if `expected` is all
@@ -25,3 +26,4 @@ std::optional<Difference> first_difference(const Graph& graph, const Options& op
                                            const Feeds& feeds, double tolerance);
 
 }  // namespace pumice
+#pragma GCC visibility pop

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace pumice {
 
 struct DeviceInfo {
@@ -29,3 +30,4 @@ struct DeviceList {
 DeviceList devices();
 
 }  // namespace pumice
+#pragma GCC visibility pop

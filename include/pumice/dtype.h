@@ -7,6 +7,7 @@
 #include <string_view>
 #include <type_traits>
 
+#pragma GCC visibility push(default)
 namespace pumice {
 
 enum class DType : uint8_t {
@@ -61,3 +62,4 @@ requires std::is_arithmetic_v<T> &&(sizeof(T) <= 8) constexpr DType dtype_of() {
 }
 
 }  // namespace pumice
+#pragma GCC visibility pop

@@ -3,6 +3,7 @@
 
 #include <stdexcept>
 
+#pragma GCC visibility push(default)
 namespace pumice {
 
 /// The base of every error.
@@ -48,3 +49,4 @@ class OutOfMemoryError : public Error {
 };
 
 }  // namespace pumice
+#pragma GCC visibility pop

@@ -6,6 +6,7 @@
 
 #include "pumice/array.h"
 
+#pragma GCC visibility push(default)
 namespace pumice {
 
 struct NamedArray {
@@ -18,3 +19,4 @@ struct NamedArray {
 NamedArray load_onnx_tensor(const std::filesystem::path& path);
 
 }  // namespace pumice
+#pragma GCC visibility pop

@@ -13,6 +13,7 @@
 #include "pumice/port.h"
 #include "pumice/value.h"
 
+#pragma GCC visibility push(default)
 namespace pumice {
 
 using Operands = std::vector<Operand>;
@@ -98,3 +99,4 @@ Graph load_onnx(const std::filesystem::path& path);
 Graph parse_onnx(std::span<const std::byte> bytes);
 
 }  // namespace pumice
+#pragma GCC visibility pop

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace pumice {
 
 /// One letter per axis, outermost first, such as "NHWC". `*` is an axis without a name, and "*"
@@ -51,3 +52,4 @@ std::string to_string(const Layout& layout);
 std::string to_string(const Layout::Axis& axis);
 
 }  // namespace pumice
+#pragma GCC visibility pop

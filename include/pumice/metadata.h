@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 
+#pragma GCC visibility push(default)
 namespace pumice {
 
 struct Metadata {
@@ -26,3 +27,4 @@ Metadata load_metadata(const std::filesystem::path& path);
 Metadata parse_metadata(std::span<const std::byte> bytes);
 
 }  // namespace pumice
+#pragma GCC visibility pop

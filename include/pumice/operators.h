@@ -9,6 +9,7 @@
 
 #include "pumice/value.h"
 
+#pragma GCC visibility push(default)
 namespace pumice {
 
 /// Each list has an item per spatial axis; `pads` has all the beginnings, then all the ends. An
@@ -112,3 +113,4 @@ Value operator>=(const A& a, const B& b) {
 }
 
 }  // namespace pumice
+#pragma GCC visibility pop

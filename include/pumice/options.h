@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace pumice {
 
 enum class Precision : uint8_t {
@@ -72,3 +73,4 @@ struct Options {
 };
 
 }  // namespace pumice
+#pragma GCC visibility pop

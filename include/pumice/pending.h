@@ -8,6 +8,12 @@
 #include "pumice/array.h"
 #include "pumice/tensor.h"
 
+// Declared before the rest, so that it stays out of the shared library's exports.
+namespace pumice {
+class Worker;
+}  // namespace pumice
+
+#pragma GCC visibility push(default)
 namespace pumice {
 
 /// An input or an output: on the host, or on the device.
@@ -34,3 +40,4 @@ class Pending {
 };
 
 }  // namespace pumice
+#pragma GCC visibility pop

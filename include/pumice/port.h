@@ -9,6 +9,7 @@
 #include "pumice/dtype.h"
 #include "pumice/layout.h"
 
+#pragma GCC visibility push(default)
 namespace pumice {
 
 /// One axis of a Port: a fixed size, a name such as "batch", or neither.
@@ -29,3 +30,4 @@ struct Port {
 };
 
 }  // namespace pumice
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 
 #include "pumice/array.h"
 
+#pragma GCC visibility push(default)
 namespace pumice {
 
 struct TensorInfo {
@@ -103,3 +104,4 @@ struct KernelTime {
 };
 
 }  // namespace pumice
+#pragma GCC visibility pop

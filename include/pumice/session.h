@@ -15,6 +15,12 @@
 #include "pumice/report.h"
 #include "pumice/tensor.h"
 
+// Declared before the rest, so that it stays out of the shared library's exports.
+namespace pumice {
+struct SessionAccess;
+}  // namespace pumice
+
+#pragma GCC visibility push(default)
 namespace pumice {
 
 /// Inputs by name.
@@ -91,3 +97,4 @@ class Session {
 };
 
 }  // namespace pumice
+#pragma GCC visibility pop

@@ -6,9 +6,13 @@
 
 #include "pumice/graph.h"
 
+// Declared before the rest, so that it stays out of the shared library's exports.
 namespace pumice {
-
 struct Target;
+}  // namespace pumice
+
+#pragma GCC visibility push(default)
+namespace pumice {
 
 /// A yes, or a no with its reason.
 struct Status {
@@ -48,3 +52,4 @@ class Sketch : public Graph {
 };
 
 }  // namespace pumice
+#pragma GCC visibility pop

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#pragma GCC visibility push(default)
 namespace pumice {
 
 /// A texture holds four elements in each texel.
@@ -13,3 +14,4 @@ enum class Storage : uint8_t { buffer, texture2d, texture3d };
 std::string to_string(Storage storage);
 
 }  // namespace pumice
+#pragma GCC visibility pop

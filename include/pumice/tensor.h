@@ -10,6 +10,12 @@
 #include "pumice/layout.h"
 #include "pumice/storage.h"
 
+// Declared before the rest, so that it stays out of the shared library's exports.
+namespace pumice {
+struct TensorAccess;
+}  // namespace pumice
+
+#pragma GCC visibility push(default)
 namespace pumice {
 
 /// An element `q` stands for the number (q - zero_point) * scale.
@@ -80,3 +86,4 @@ class Tensor {
 };
 
 }  // namespace pumice
+#pragma GCC visibility pop

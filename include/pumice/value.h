@@ -13,11 +13,16 @@
 #include "pumice/array.h"
 #include "pumice/port.h"
 
+// Declared before the rest, so that it stays out of the shared library's exports.
 namespace pumice {
-
+struct GraphAccess;
 namespace drafting {
 class Draft;
 }
+}  // namespace pumice
+
+#pragma GCC visibility push(default)
+namespace pumice {
 
 // NOLINTBEGIN(google-explicit-constructor): these classes exist to be converted to
 
@@ -108,3 +113,4 @@ class Operand {
 // NOLINTEND(google-explicit-constructor)
 
 }  // namespace pumice
+#pragma GCC visibility pop

@@ -12,6 +12,7 @@
 
 #include "pumice/session.h"
 
+#pragma GCC visibility push(default)
 namespace pumice::vulkan {
 
 /// The instance must have been created for Vulkan 1.1 or later.
@@ -94,3 +95,4 @@ using Recorded = std::shared_ptr<const void>;
                               const std::map<std::string, Tensor>& into);
 
 }  // namespace pumice::vulkan
+#pragma GCC visibility pop
