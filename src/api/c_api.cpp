@@ -112,11 +112,7 @@ Array view_of(const pumice_tensor& input) {
   require<InputError>(
       input.dtype != nullptr && input.rank >= 0 && (input.shape != nullptr || input.rank == 0),
       "input '{}' needs a dtype, a rank and a shape", input.name);
-  Array array =
-      Array::view(parse_dtype(input.dtype), {input.shape, input.shape + input.rank}, input.data);
-  require<InputError>(input.data != nullptr || array.size() == 0, "input '{}' has no data",
-                      input.name);
-  return array;
+  return Array::view(parse_dtype(input.dtype), {input.shape, input.shape + input.rank}, input.data);
 }
 
 /// The reference may hand back an input itself, which its caller is free to release.

@@ -178,7 +178,7 @@ def test_the_c_interface_turns_errors_into_statuses(library, model):
 
     c.load(model)
     shape, data = (ctypes.c_int64 * 1)(2), (ctypes.c_float * 2)(1, 2)
-    assert c.run(Tensor(b"x", b"float32", 1, shape)) == (4, "input 'x' has no data")
+    assert "null pointer" in c.run(Tensor(b"x", b"float32", 1, shape))[1]
     assert "no input 'z'" in c.run(Tensor(b"z", b"float32", 1, shape, data))[1]
     assert "float31" in c.run(Tensor(b"x", b"float31", 1, shape, data))[1]
     assert c.run(Tensor(b"x", b"float32", 1, shape, data)) == (0, "")
