@@ -53,6 +53,27 @@ Scalar quantize_block(const Array& matrix, const Stretch& at, int bits, std::byt
 
 }  // namespace
 
+std::pair<Array, Array> centre_columns(const Array& matrix) {
+  const int64_t rows = matrix.shape()[0];
+  const int64_t columns = matrix.shape()[1];
+  std::vector<double> sums(columns);
+  for (int64_t i = 0; i < matrix.size(); ++i) sums[i % columns] += element(matrix, i);
+  Array means(matrix.dtype(), {columns});
+  for (int64_t i = 0; i < columns; ++i) {
+    write_element(means, i, Scalar::from_real(sums[i] / static_cast<double>(rows)));
+  }
+
+  Array centred(DType::f32, matrix.shape());
+  parallel_for(rows, [&](size_t row) {
+    for (int64_t column = 0; column < columns; ++column) {
+      const int64_t i = static_cast<int64_t>(row) * columns + column;
+      const float value = element(matrix, i) - element(means, column);
+      std::memcpy(centred.mutable_data() + i * sizeof(float), &value, sizeof(float));
+    }
+  });
+  return {centred, means};
+}
+
 std::optional<BlockCodes> quantize_in_blocks(const Array& matrix, int axis, DType dtype) {
   const Shape& shape = matrix.shape();
   Shape blocks = shape;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 
 #include "pumice/array.h"
 
@@ -18,5 +19,8 @@ struct BlockCodes {
 
 /// `dtype` is i8 or i4. Gives nothing for a matrix with an element that is not finite.
 std::optional<BlockCodes> quantize_in_blocks(const Array& matrix, int axis, DType dtype);
+
+/// `matrix` less the mean of each column, as fp32, and those means in its own type.
+std::pair<Array, Array> centre_columns(const Array& matrix);
 
 }  // namespace pumice::ops

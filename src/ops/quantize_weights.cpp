@@ -1,6 +1,7 @@
 #include "ops/quantize_weights.h"
 
 #include <cstring>
+#include <tuple>
 #include <utility>
 
 #include "base/dtype.h"
@@ -52,6 +53,12 @@ T attribute_or(const Operation& operation, std::string_view name, const T& fallb
   return value != nullptr ? *value : fallback;
 }
 
+bool looks_up_rows(const Operation& operation, size_t input) {
+  const std::string type = qualified_type(operation);
+  if (type == "com.microsoft::EmbedLayerNormalization") return input == 2;
+  return type == "Gather" && input == 0 && attribute_or<int64_t>(operation, "axis", 0) == 0;
+}
+
 /// The axis that blocks should run along, if that input is a weight: the one that is summed over.
 std::optional<int> block_axis(const Operation& operation, size_t input, const Matrix& matrix) {
   if (matrix.array.size() < min_matrix_size || matrix.dim(0) == 1 || matrix.dim(1) == 1)
@@ -65,11 +72,8 @@ std::optional<int> block_axis(const Operation& operation, size_t input, const Ma
   }
   if (input == 1 && (type == "com.microsoft::Attention" || type == "com.microsoft::GemmFastGelu"))
     return 0;
-  const bool is_table =
-      (type == "Gather" && input == 0 && attribute_or<int64_t>(operation, "axis", 0) == 0) ||
-      (type == "com.microsoft::EmbedLayerNormalization" && input == 2);
   const bool is_large = matrix.dim(0) >= min_table_rows && matrix.dim(1) >= min_table_width;
-  return is_table && is_large ? std::optional(1) : std::nullopt;
+  return looks_up_rows(operation, input) && is_large ? std::optional(1) : std::nullopt;
 }
 
 /// Notes the output of an operation that only passes a matrix on.
@@ -104,6 +108,7 @@ class Quantizer {
     Array array;
     int axis;
     std::string name;  ///< Empty if it cannot be quantized.
+    bool is_centred = false;
   };
 
   bool is_quantized(const Array& array) const { return replaced_.contains(array.data()); }
@@ -136,7 +141,8 @@ class Quantizer {
       if (found == matrices.end()) continue;
       const std::optional<int> axis = block_axis(reader, input, found->second);
       if (!axis) continue;
-      const auto [entry, is_transposed] = entry_for(found->second, *axis);
+      const auto [entry, is_transposed] =
+          entry_for(found->second, *axis, looks_up_rows(reader, input));
       if (entry.name.empty()) continue;
 
       replaced_.insert(found->second.array.data());
@@ -146,6 +152,8 @@ class Quantizer {
         model.operations.push_back(std::move(operation));
       };
       append(dequantization(entry));
+      if (entry.is_centred)
+        append({.type = "Add", .inputs = {reader.inputs[input], entry.name + " means"}});
       if (is_transposed) append({.type = "Transpose", .inputs = {reader.inputs[input]}});
     }
   }
@@ -161,16 +169,23 @@ class Quantizer {
   }
 
   /// The entry that holds `matrix` in blocks along `axis`, and whether it holds it transposed.
-  std::pair<Entry, bool> entry_for(const Matrix& matrix, int axis) {
+  std::pair<Entry, bool> entry_for(const Matrix& matrix, int axis, bool is_table) {
     for (const Entry& entry : entries_) {
       const bool is_transposed = entry.axis != axis;
       if (are_equal({entry.array, is_transposed}, matrix)) return {entry, is_transposed};
     }
     Entry entry = {matrix.array, matrix.is_transposed ? 1 - axis : axis, ""};
-    if (const auto quantized = quantize_in_blocks(entry.array, entry.axis, dtype_)) {
+    // What all of a table's rows share would take up the few codes that there are. Without this,
+    // 4 bits raise GPT-2's perplexity from 35 to 1,291.
+    entry.is_centred = is_table && dtype_ == DType::i4 && entry.axis == 1;
+    Array rest = entry.array;
+    Array means;
+    if (entry.is_centred) std::tie(rest, means) = centre_columns(entry.array);
+    if (const auto quantized = quantize_in_blocks(rest, entry.axis, dtype_)) {
       entry.name = message("\nmatrix {}", entries_.size());
       constants_.emplace(entry.name + " codes", quantized->codes);
       constants_.emplace(entry.name + " scales", quantized->scales);
+      if (entry.is_centred) constants_.emplace(entry.name + " means", means);
     }
     return {entries_.emplace_back(entry), matrix.is_transposed};
   }

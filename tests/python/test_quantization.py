@@ -93,7 +93,7 @@ def in_blocks(rows, weights):
     return (codes * scales).reshape(rows.shape).astype(np.float32)
 
 
-TABLE = normal(4096, 256)
+TABLE = normal(4096, 256) + normal(256, seed=1)
 HEADS = {
     "Gemm": ("y = Gemm<transB = 1>(x, table)", {}),
     "Transpose": ("t = Transpose(table) y = MatMul(x, t)", {}),
@@ -116,7 +116,8 @@ def test_a_tied_table_is_stored_once(head, weights, precision):
     text = f"g (int32[2] ids) => (x, y) {{ x = Gather(table, ids) {nodes} }}"
     session = pumice.Session(parse(text, table=TABLE, **more), weights=weights, precision=precision)
     x, y = session.run(None, {"ids": np.int32([4095, 7])})
-    table = in_blocks(TABLE, weights)
+    means = TABLE.mean(0, dtype=np.float64).astype(np.float32) * (weights == "int4")
+    table = in_blocks(TABLE - means, weights) + means
     assert_close([x], [table[[4095, 7]]])
     expected = x if head == "none" else x @ table.T
     assert relative_error(y, expected) < (1e-3 if precision == "fp16" else 1e-6)
