@@ -55,8 +55,9 @@ result from `map`, `reduce` and `contract`, which gives it a shape rule, every t
 operators["Softsign"] = float_function([](const Expr& x) { return x / (1 + abs(x)); });
 ```
 
-Write it for the newest opset, and rewrite older forms in `src/onnx/upgrade.cpp`. Then remove its
-tests from `tests/python/expected_failures.py`.
+Write it for the newest opset, and rewrite older forms in `src/onnx/upgrade.cpp`. A row in
+`src/ops/signatures.cpp` offers it to the graph builder. Then remove its tests from
+`tests/python/expected_failures.py`.
 
 ## The onnx.backend interface
 
