@@ -1,10 +1,13 @@
-// A transposed convolution computes whole rows of phases, of which its result may keep only a part.
-// Fusion leaves such a crop, and all that follows it, to a kernel of its own; here the contraction
-// takes that kernel's work over, and stores only the points that exist.
+// Fusion only joins nodes whose points pair off one to one. But a map may read just some of a
+// contraction's results: a slice, a split, or the crop of a transposed convolution, which computes
+// whole rows of phases. Here the contraction takes such a map's work over, and stores only the
+// points that exist.
 #include <algorithm>
+#include <utility>
 
-#include "base/lists.h"
 #include "ir/walk.h"
+#include "passes/fusion/inverse.h"
+#include "passes/merging.h"
 #include "passes/passes.h"
 
 namespace pumice::passes {
@@ -13,84 +16,85 @@ namespace {
 using ir::Expr;
 using ir::Node;
 
-/// The point of `map` that reads the element `store` writes, if each of its axes is read as digits.
-std::optional<Syms> point_reading(const Node& map, const Syms& read, const ir::Store& store,
-                                  const Syms& shape) {
-  Syms point;
-  Substitution there;
-  for (const ir::Axis& axis : map.axes) {
-    Sym own = 0;
-    Sym stored = 0;
-    for (size_t k = 0; k < read.size(); ++k) {
-      if (axis.extent == 1 || !depends_on(read[k], axis.index)) continue;
-      own = own * shape[k] + read[k];
-      stored = stored * shape[k] + store.index[k];
+class CropFolder {
+ public:
+  CropFolder(ir::Graph& graph, const Target& target)
+      : graph_(graph),
+        target_(target),
+        producers_(graph.producers()),
+        is_fixed_(graph.fixed_values()) {}
+
+  /// If it succeeds, a contraction does `store` in place of `map`.
+  bool try_to_fold(const Node& map, const ir::Store& store) {
+    const std::optional<Expr> load = last_load(store.element);
+    if (!load || store.index != indices_of(map.axes)) return false;
+    Node& source = graph_.nodes[order_of(*load)];
+    if (source.kind != Node::Kind::contract || source.stores.size() >= max_stores) return false;
+    const std::optional<ir::Store> moved = moved_into(source, map, store, *load);
+    if (!moved) return false;
+
+    Node both = source;
+    both.stores.push_back(*moved);
+    if (!fits_bindings(both, target_)) return false;
+    both.keeps_fp32 |= map.keeps_fp32;
+    add_sources(both, map);
+    source = std::move(both);
+    return true;
+  }
+
+ private:
+  int order_of(const Expr& load) const {
+    return is_fixed_[load.value()] ? -1 : producers_[load.value()];
+  }
+
+  /// The load of `element` that is ready after all its others, if there is just one.
+  std::optional<Expr> last_load(const Expr& element) const {
+    const auto order = [&](const Expr& load) { return order_of(load); };
+    const ir::Exprs loads = ir::loads_in({&element, 1});
+    const auto last = std::ranges::max_element(loads, {}, order);
+    if (last == loads.end() || order(*last) < 0 ||
+        std::ranges::count(loads, order(*last), order) > 1) {
+      return std::nullopt;
     }
-    if (own != axis.index) return std::nullopt;
-    there.bind(axis.index, stored);
-    point.push_back(stored);
+    return *last;
   }
-  return map_each(read, std::cref(there)) == store.index ? std::optional(point) : std::nullopt;
-}
 
-/// Makes `store`, of which `load` is the only read, store the result of `map` instead.
-bool take_over(ir::Store& store, const Node& map, const Expr& load, const Syms& shape) {
-  const auto read = ir::index_syms(load.args());
-  const auto point = read ? point_reading(map, *read, store, shape) : std::nullopt;
-  if (!point) return false;
-  Syms conditions;
-  for (size_t i = 0; i < map.axes.size(); ++i) {
-    const Sym room = map.axes[i].extent - 1 - (*point)[i];
-    if (!provably_nonnegative(room)) conditions.push_back(room);
+  /// `store` of `map`, at the point of `source` that computes what `load` reads.
+  std::optional<ir::Store> moved_into(const Node& source, const Node& map, const ir::Store& store,
+                                      const Expr& load) const {
+    const ir::Store& result = *std::ranges::find(source.stores, load.value(), &ir::Store::value);
+    const std::optional<Syms> read = ir::index_syms(load.args());
+    if (!read || !result.conditions.empty() || result.is_block_sum) return std::nullopt;
+    const std::optional<Inverse> inverse =
+        invert(map.axes, *read, graph_.values[load.value()].type.shape, result.index);
+    if (!inverse) return std::nullopt;
+
+    const Expr element =
+        ir::substitute(store.element, indices_of(map.axes), ir::index_exprs(inverse->point));
+    const ir::Rewriter in_registers([&](const Expr& expr) {
+      return expr.kind() == Expr::Kind::load && expr.value() == load.value() ? result.element
+                                                                             : expr;
+    });
+    return ir::Store{store.value, inverse->point, in_registers(element), inverse->conditions};
   }
-  if (conditions.empty()) return false;
 
-  const Expr element =
-      ir::substitute(map.stores[0].element, indices_of(map.axes), ir::index_exprs(*point));
-  const ir::Rewriter in_registers([&](const Expr& expr) {
-    return expr.kind() == Expr::Kind::load && expr.value() == store.value ? store.element : expr;
-  });
-  store = {map.stores[0].value, *point, in_registers(element), conditions};
-  return true;
-}
+  ir::Graph& graph_;
+  const Target& target_;
+  std::vector<int> producers_;
+  std::vector<bool> is_fixed_;
+};
 
 }  // namespace
 
-void fold_crops(ir::Graph& graph) {
-  /// Few enough that the contraction's arguments still fit any device.
-  constexpr size_t max_tensors = 10;
-  const std::vector<int> producers = graph.producers();
-  const std::vector<std::vector<int>> readers = graph.readers();
-  const std::vector<bool> is_fixed = graph.fixed_values();
-  const auto order_of = [&](const Expr& load) {
-    return is_fixed[load.value()] ? -1 : producers[load.value()];
-  };
+void fold_crops(ir::Graph& graph, const Target& target) {
+  CropFolder folder(graph, target);
   for (Node& map : graph.nodes) {
-    if (map.kind != Node::Kind::map || map.stores.size() != 1 ||
-        map.stores[0].index != indices_of(map.axes))
-      continue;
-    // All else that it loads must be ready before the contraction.
-    const ir::Exprs loads = ir::loads_in(map.expressions());
-    const auto last = std::ranges::max_element(loads, {}, order_of);
-    if (last == loads.end() || order_of(*last) < 0 ||
-        std::ranges::count(loads, order_of(*last), order_of) > 1)
-      continue;
-
-    Node& source = graph.nodes[order_of(*last)];
-    const ir::Value& value = graph.values[last->value()];
-    if (source.kind != Node::Kind::contract || source.stores.size() != 1 ||
-        !source.stores[0].conditions.empty() || source.stores[0].is_block_sum ||
-        readers[last->value()].size() > 1 || value.role == ir::Value::Role::output ||
-        source.inputs().size() + loads.size() > max_tensors ||
-        !take_over(source.stores[0], map, *last, value.type.shape)) {
-      continue;
+    if (map.kind != Node::Kind::map) continue;
+    for (ir::Store& store : std::exchange(map.stores, {})) {
+      if (!folder.try_to_fold(map, store)) map.stores.push_back(std::move(store));
     }
-    for (const int origin : map.sources) add_unique(source.sources, origin);
-    source.keeps_fp32 |= map.keeps_fp32;
-    map.stores.clear();
   }
-  std::erase_if(graph.nodes, [](const Node& node) { return node.stores.empty(); });
-  graph.prune_and_sort();
+  drop_unread_stores(graph);
 }
 
 }  // namespace pumice::passes

@@ -220,7 +220,7 @@ class NormFolder {
 
   Expr from_norm(Node& source, const Expr& statistic) {
     for (const ir::Store& store : source.stores) {
-      if (store.element.same_as(statistic))
+      if (store.element.same_as(statistic) && !source.is_inner(store))
         return Expr::load(store.value, DType::f32, ir::index_exprs(store.index));
     }
     return keep(source, statistic);

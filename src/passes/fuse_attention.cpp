@@ -2,6 +2,7 @@
 // result. By now every view is composed into indices and every scale or mask into expressions, so
 // how an exporter spelled it no longer shows.
 #include <algorithm>
+#include <utility>
 
 #include "base/lists.h"
 #include "ir/walk.h"
@@ -43,6 +44,57 @@ Expr rebased(const Expr& expr, int first_result, const Expr& old = 0, const Expr
   })(expr);
 }
 
+Node with_operands_swapped(Node product) {
+  product.reductions[0] = ir::sum_of_products(product.rhs(), product.lhs());
+  return product;
+}
+
+/// `load`, moved to the nearest element that exists. Scores that are padded or concatenated are
+/// read under a guard, but the kernel multiplies a query and a key before it comes to that.
+Expr kept_inside(const Expr& load, const Syms& shape) {
+  std::optional<Syms> index = ir::index_syms(load.args());
+  if (!index) return load;
+  for (size_t k = 0; k < shape.size(); ++k) {
+    Sym& coordinate = (*index)[k];
+    if (!provably_nonnegative(shape[k] - 1 - coordinate))
+      coordinate = min(coordinate, shape[k] - 1);
+    if (!provably_nonnegative(coordinate)) coordinate = max(coordinate, 0);
+  }
+  return load.with_args(ir::index_exprs(*index));
+}
+
+/// A node, as seen from the points of the product that mixes the values.
+struct Part {
+  const Node& node;
+  Located at;
+};
+
+/// `scores` is the softmax's load of the product's result.
+Node joined(Part product, const Expr& scores, const Part& softmax, const Node& mix) {
+  Node node = mix;
+  node.kind = Node::Kind::attention;
+  node.inner.push_back(ir::make_axes("d", extents_of(product.node.inner))[0]);
+  product.at.bind(product.node.inner[0].index, Expr::index(node.inner[1].index));
+  Expr query = product.at(product.node.lhs());
+  Expr key = product.at(product.node.rhs());
+  if (ir::uses_any({&query, 1}, mix.inner)) std::swap(query, key);
+
+  const Expr score = product.at(product.node.stores[0].element);
+  const auto inlined = [&](const Expr& expr) {
+    return rebased(softmax.at(expr), 1, scores, score);
+  };
+  const Expr weight = widen(without_casts(inlined(softmax.node.stores[0].element)));
+  node.reductions = {ir::sum_of_products(query, key),
+                     {ScalarOp::max, inlined(softmax.node.reductions[0].body)},
+                     {ScalarOp::add, inlined(softmax.node.reductions[1].body)},
+                     ir::sum_of_products(weight, mix.rhs())};
+  for (ir::Store& store : node.stores) store.element = rebased(store.element, 3);
+  node.half_operands = mix.half_operands && product.node.half_operands;
+  add_sources(node, product.node);
+  add_sources(node, softmax.node);
+  return node;
+}
+
 class AttentionFinder {
  public:
   explicit AttentionFinder(const ir::Graph& graph)
@@ -55,6 +107,12 @@ class AttentionFinder {
   /// The attention node that can replace `mix`, the contraction of the weights with the values.
   std::optional<Node> find(const Node& mix) const {
     if (!is_plain_product(mix)) return std::nullopt;
+    const std::optional<Node> found = find_with_weights_first(mix);
+    return found ? found : find_with_weights_first(with_operands_swapped(mix));
+  }
+
+ private:
+  std::optional<Node> find_with_weights_first(const Node& mix) const {
     const Expr weights = without_casts(mix.lhs());
     const Node* softmax = private_producer(weights);
     if (softmax == nullptr || !is_softmax(*softmax)) return std::nullopt;
@@ -65,32 +123,14 @@ class AttentionFinder {
     for (const Expr& scores : ir::loads_in({&logit, 1})) {
       const Node* product = private_producer(scores);
       if (product == nullptr || !is_plain_product(*product)) continue;
-      auto at_score = Located::find(*product, product->stores[0], scores);
-      if (!at_score) continue;
-      Node node = mix;
-      node.kind = Node::Kind::attention;
-      node.inner.push_back(ir::make_axes("d", extents_of(product->inner))[0]);
-      at_score->bind(product->inner[0].index, Expr::index(node.inner[1].index));
-      const Expr score = (*at_score)(product->stores[0].element);
-      const auto inlined = [&](const Expr& expr) {
-        return rebased((*at_row)(expr), 1, scores, score);
-      };
-      node.reductions = {
-          ir::sum_of_products((*at_score)(product->lhs()), (*at_score)(product->rhs())),
-          {ScalarOp::max, inlined(softmax->reductions[0].body)},
-          {ScalarOp::add, inlined(softmax->reductions[1].body)},
-          ir::sum_of_products(widen(without_casts(inlined(softmax->stores[0].element))),
-                              mix.rhs())};
-      for (ir::Store& store : node.stores) store.element = rebased(store.element, 3);
-      node.half_operands = mix.half_operands && product->half_operands;
-      add_sources(node, *product);
-      add_sources(node, *softmax);
-      return node;
+      const auto at_score =
+          Located::find(*product, product->stores[0],
+                        kept_inside(scores, graph_.values[scores.value()].type.shape));
+      if (at_score) return joined({*product, *at_score}, scores, {*softmax, *at_row}, mix);
     }
     return std::nullopt;
   }
 
- private:
   static bool is_plain_product(const Node& node) {
     return node.kind == Node::Kind::contract && node.lhs().dtype() == DType::f32 &&
            node.inner.size() == 1;

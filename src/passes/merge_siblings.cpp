@@ -1,7 +1,6 @@
 // Kernels of one shape that read the same tensor, and are ready at the same time, become one with
 // several results: a transformer's Q, K and V; a gate and what it gates; a mean and a maximum.
 #include <algorithm>
-
 #include <utility>
 
 #include "base/lists.h"
@@ -21,7 +20,6 @@ using ir::Node;
 constexpr int max_products = 3;
 /// Earlier nodes of its kind that a node is tried against. It keeps the pass linear.
 constexpr size_t max_candidates = 8;
-constexpr size_t max_stores = 8;
 
 /// `second` as a part of `first`, or nothing if it reads that one's results at other points.
 std::optional<Node> merged(Node first, const Node& second) {

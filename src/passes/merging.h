@@ -6,6 +6,9 @@
 
 namespace pumice::passes {
 
+/// Merging gives a kernel no more results than this, to bound its code.
+constexpr size_t max_stores = 8;
+
 /// The values that one kernel may load and store.
 size_t max_tensors(const Target& target);
 bool fits_bindings(const ir::Node& node, const Target& target);

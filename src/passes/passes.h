@@ -48,7 +48,7 @@ void sum_in_producers(ir::Graph& graph, const Target& target);
 void split_reductions(ir::Graph& graph, const Target& target);
 
 /// Lets a contraction do the work of a map that reads only a part of its results.
-void fold_crops(ir::Graph& graph);
+void fold_crops(ir::Graph& graph, const Target& target);
 
 /// Undoes fusion's choice to store dequantized weights: runs read what those are made from.
 void inline_dequantization(ir::Graph& graph);

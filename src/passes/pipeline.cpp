@@ -38,7 +38,7 @@ void optimize(ir::Graph& graph, const Target& target, const Settings& settings) 
   if (merges) run("folding norms", [&] { fold_norms(graph, target); });
   if (merges) run("summing in producers", [&] { sum_in_producers(graph, target); });
   if (splits) run("splitting reductions", [&] { split_reductions(graph, target); });
-  if (merges) run("folding crops", [&] { fold_crops(graph); });
+  if (merges) run("folding crops", [&] { fold_crops(graph, target); });
   if (splits) run("copying operands", [&] { copy_operands(graph); });
   run("prepacking", [&] { prepack_weights(graph, target); });
   run("choosing layouts", [&] { choose_layouts(graph, target, settings.storage); });

@@ -167,3 +167,50 @@ def test_a_piece_that_is_computed_from_another():
     g = Graph()
     first = dense(g, g.input(g.normal(5, 8)), 8, 7)
     g.check([g.op("Concat", first, dense(g, first, 7, 3), first, axis=1)], precision="fp16")
+
+
+PARTS = {
+    "offset": lambda g, y: [g.op("Relu", g.op("Slice", y, [1, 2], [99, 7], [0, 1]))],
+    "backwards": lambda g, y: [g.op("Slice", y, [-2], [-99], [1], [-3])],
+    "row": lambda g, y: [g.op("Gather", y, np.array(-2), axis=0)],
+    "split": lambda g, y: [*g.op("Split", y, [3, 3, 6], axis=1, outputs=3), y],
+}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, pytest.param({"precision": "fp16", "storage": "texture"}, marks=slow)],
+    ids=str,
+)
+@pytest.mark.parametrize("part", PARTS)
+def test_a_product_stores_the_part_of_it_that_is_read(part, options):
+    g = Graph()
+    y = dense(g, g.input(g.normal(5, 8), g.normal(7, 8)), 8, 12)
+    assert_dispatches(g.check(PARTS[part](g, y), **options), 1)
+
+
+def test_a_convolution_shuffles_its_own_pixels():
+    g = Graph()
+    y = conv(g, g.input(g.normal(1, 3, 4, 5)), 3, 8)
+    assert_dispatches(g.check([g.op("DepthToSpace", y, blocksize=2)]), 1)
+
+
+def test_a_product_that_is_cropped_one_way_and_padded_another():
+    g = Graph()
+    y = g.op("Pad", dense(g, g.input(g.normal(6, 8)), 8, 10), [0, 0, 0, 3], np.float32(7))
+    g.check([g.op("Slice", y, [0], [4], [0])])
+
+
+def test_attention_with_the_operands_of_both_products_swapped():
+    g = Graph()
+    q, k, v = (g.input(g.normal(2, 3, length, 8)) for length in (5, 9, 9))
+    weights = g.op("Softmax", g.op("Einsum", k, q, equation="bhkd,bhqd->bhqk"), axis=-1)
+    assert_dispatches(g.check([g.op("Einsum", v, weights, equation="bhkd,bhqk->bhdq")]), 1)
+
+
+def test_attention_to_padded_scores_reads_no_key_that_is_not_there():
+    g = Graph()
+    q, k = (g.input(g.normal(length, 2048, scale=0.2)) for length in (2, 3))
+    scores = g.op("Pad", g.op("MatMul", q, g.op("Transpose", k)), [0, 1000, 0, 20], np.float32(-3))
+    y = g.op("MatMul", g.op("Softmax", scores, axis=-1), g.input(g.normal(1023, 2)))
+    assert_dispatches(g.check([y]), 1)
