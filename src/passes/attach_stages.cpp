@@ -2,7 +2,6 @@
 // instead, into shared memory. That merges partial sums, and runs a squeeze-and-excite as one
 // kernel.
 #include <algorithm>
-
 #include <utility>
 
 #include "base/lists.h"
@@ -99,8 +98,10 @@ class StageAttacher {
   bool has_kernel_with_stages(const Node& host) const {
     if (host.kind == Node::Kind::map) return true;
     if (!runs_by_rows(host)) return false;
-    if (kernels::family_of(host, target_) != kernels::Family::fragment)
-      return terms_of(host) <= max_reader_terms;
+    // A vector that is repeated over several rows may get a tiled kernel that runs no stages.
+    const kernels::Family family = kernels::family_of(host, target_);
+    if (family != kernels::Family::fragment)
+      return family == kernels::Family::reduce && terms_of(host) <= max_reader_terms;
     return kernels::stage_terms(host) * (product(extents_of(host.axes)).range().hi / 16) <=
            max_repeated_terms;
   }

@@ -214,3 +214,9 @@ def test_attention_to_padded_scores_reads_no_key_that_is_not_there():
     scores = g.op("Pad", g.op("MatMul", q, g.op("Transpose", k)), [0, 1000, 0, 20], np.float32(-3))
     y = g.op("MatMul", g.op("Softmax", scores, axis=-1), g.input(g.normal(1023, 2)))
     assert_dispatches(g.check([y]), 1)
+
+
+def test_a_product_of_a_mean_that_is_repeated_over_rows():
+    g = Graph()
+    mean = g.op("ReduceMean", g.input(g.normal(4, 24)), axes=[0])
+    g.check([dense(g, g.op("Expand", mean, [6, 24]), 24, 10)])
