@@ -50,6 +50,7 @@ ADDING = """\
 
 An operator is one function in a file of `src/ops/families/`. It checks its call and builds the
 result from `map`, `reduce` and `contract`, which gives it a shape rule, every type and fusion.
+A row in `src/ops/signatures.cpp` offers it to the graph builder.
 
 ```cpp
 operators["Softsign"] = float_function([](const Expr& x) { return x / (1 + abs(x)); });

@@ -7,8 +7,7 @@
 
 namespace pumice::device::vulkan {
 
-VulkanDevice::VulkanDevice(std::shared_ptr<Context> context)
-    : context_(std::move(context)) {
+VulkanDevice::VulkanDevice(std::shared_ptr<Context> context) : context_(std::move(context)) {
   if (target().limits.memory_bytes > 0) allocator_.emplace(context_);
   context_->instance().check_messages();
 }
