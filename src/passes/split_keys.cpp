@@ -2,6 +2,7 @@
 // device. So each takes a part of the keys, and a small reduction weighs the parts against each
 // other.
 #include <algorithm>
+#include <cmath>
 
 #include "base/integers.h"
 #include "base/lists.h"
