@@ -63,8 +63,11 @@ Write it for the newest opset, and rewrite older forms in `src/onnx/upgrade.cpp`
 ## The onnx.backend interface
 
 ```python
+import numpy as np
+import onnx
 import pumice.backend
 
+model, x = onnx.load("resnet50.onnx"), np.zeros((1, 3, 224, 224), np.float32)
 (y,) = pumice.backend.prepare(model, precision="fp16").run([x])
 (y,) = pumice.backend.run_node(onnx.helper.make_node("Relu", ["x"], ["y"]), [x])
 ```

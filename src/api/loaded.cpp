@@ -31,12 +31,12 @@ Loaded::Loaded(const Graph& graph, const Options& options)
   require<InputError>(0 <= options.keep_warm && options.keep_warm <= max_keep_warm,
                       "keep_warm must be from 0 to {} seconds, not {}", max_keep_warm,
                       options.keep_warm);
-  if (const auto shapes = fixed_shapes(interface.ports)) warm_up({*shapes});
+  if (const auto shapes = fixed_shapes(interface.ports)) warm_up({*shapes}, false);
   if (state.device && options.keep_warm > 0)
     keep_warm.emplace(*state.device, std::chrono::duration<double>(options.keep_warm));
 }
 
-bool Loaded::warm_up(const std::vector<std::vector<Shape>>& examples) {
+bool Loaded::warm_up(const std::vector<std::vector<Shape>>& examples, bool was_asked) {
   const runtime::State empty(state);
   const auto calls = map_each(examples, [&](const std::vector<Shape>& shapes) {
     runtime::Call call = interface.example(shapes);
@@ -44,7 +44,7 @@ bool Loaded::warm_up(const std::vector<std::vector<Shape>>& examples) {
     return call;
   });
   const std::scoped_lock lock(mutex);
-  return engine.warm_up(calls);
+  return engine.warm_up(calls, was_asked);
 }
 
 std::vector<runtime::Operand> Loaded::run(const runtime::Call& call) {

@@ -17,7 +17,7 @@ struct Loaded {
   Loaded(const Graph& graph, const Options& options);
 
   /// Compiles for inputs of these shapes. Says whether that could be done without data.
-  bool warm_up(const std::vector<std::vector<Shape>>& examples);
+  bool warm_up(const std::vector<std::vector<Shape>>& examples, bool was_asked);
   std::vector<runtime::Operand> run(const runtime::Call& call);
 
   std::shared_ptr<const ops::Model> model;

@@ -115,7 +115,8 @@ void Session::truncate_state(int64_t length) {
 void Session::warm_up(const std::map<std::string, SizeRange>& ranges) {
   Loaded& loaded = *state_->loaded;
   require<InputError>(
-      loaded.warm_up(shapes_in_ranges(loaded.interface.ports, ranges, loaded.interface.links)),
+      loaded.warm_up(shapes_in_ranges(loaded.interface.ports, ranges, loaded.interface.links),
+                     true),
       "this model's shapes depend on its inputs' values, so only a run compiles it");
 }
 

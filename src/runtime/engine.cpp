@@ -70,7 +70,7 @@ void Engine::set_start(const Call& call) {
   start_.sizes = std::move(bucket.example.sizes);
 }
 
-bool Engine::warm_up(std::span<const Call> calls) {
+bool Engine::warm_up(std::span<const Call> calls, bool was_asked) {
   segments_.reserve_more(calls.size());
   try {
     for (const Call& call : calls) {
@@ -78,8 +78,8 @@ bool Engine::warm_up(std::span<const Call> calls) {
       Contents none(call.inputs, false);
       const Segment& segment =
           segments_.find({start_.point, start_.key, start_.sizes, call.inputs, none, call});
-      // The first of several segments says too little about a run.
-      if (runs_ > 0 || !segment.is_last()) continue;
+      // The first of several segments says too little about a run, unless the user asked for it.
+      if (runs_ > 0 || !(was_asked || segment.is_last())) continue;
       last_run_.emplace();
       if (segment.program) last_run_->push_back({segment.program, start_.sizes});
     }

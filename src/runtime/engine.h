@@ -31,8 +31,9 @@ class Engine {
   Prepared prepare(const Call& call);
 
   /// Compiles the first segment for each of these calls, whose inputs need only their types. Says
-  /// whether that could be done without data.
-  bool warm_up(std::span<const Call> calls);
+  /// whether that could be done without data. `was_asked` if the user wants it, and so may ask what
+  /// it compiled.
+  bool warm_up(std::span<const Call> calls, bool was_asked);
 
   /// The Programs of the last run, each once; before any run, the one compiled last. Throws
   /// InputError if there is neither.

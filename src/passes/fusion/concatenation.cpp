@@ -13,7 +13,10 @@ std::vector<Piece> pieces_of(const ir::Graph& graph, const ir::Node& node) {
     return {};
   const Syms whole = extents_of(node.axes);
   const std::vector<ir::ValueId> values = node.inputs();
-  if (values.size() < 2) return {};
+  // Kernels that store into different slices are different kernels. Many pieces come from the steps
+  // of a loop, which should share theirs.
+  constexpr size_t max_pieces = 4;
+  if (values.size() < 2 || values.size() > max_pieces) return {};
   const auto shape_of = [&](ir::ValueId id) { return graph.values[id].type.shape; };
   const Syms first = shape_of(values[0]);
   const size_t axis = std::ranges::mismatch(whole, first).in1 - whole.begin();

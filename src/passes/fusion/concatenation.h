@@ -13,7 +13,7 @@ struct Piece {
   Syms start;
 };
 
-/// Empty unless `node` only puts two or more whole values side by side.
+/// Empty unless `node` only puts two to four whole values side by side.
 std::vector<Piece> pieces_of(const ir::Graph& graph, const ir::Node& node);
 
 }  // namespace pumice::passes
