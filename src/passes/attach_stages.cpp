@@ -26,7 +26,9 @@ constexpr int64_t max_reader_terms = 1 << 18;
 /// The stages' terms in all workgroups of a large matrix-vector product together, at 16 results
 /// each.
 constexpr int64_t max_repeated_terms = 1 << 20;
-constexpr size_t max_stages = 3;
+/// Enough for a squeeze-and-excite. With more, the steps of a recurrent layer would merge in ever
+/// new combinations, and share no kernels.
+constexpr size_t max_stages = 2;
 constexpr size_t max_readers = 4;
 
 int64_t terms_of(const Node& node) {

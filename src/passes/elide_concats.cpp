@@ -53,13 +53,6 @@ class ConcatElider {
         piece.type.storage != Storage::buffer) {
       return false;
     }
-    // A long concatenation comes as a tree of equal maps, which in their places would all differ.
-    constexpr size_t many_inputs = 8;
-    const auto gathers_many = [&](int user) {
-      const Node& node = graph_.nodes[user];
-      return user != concat && node.kind == Node::Kind::map && node.inputs().size() >= many_inputs;
-    };
-    if (std::ranges::any_of(users_[id], gathers_many)) return false;
     // Its other readers need all of its digits, and a layout that was chosen for speed.
     const bool has_other_readers = std::ranges::any_of(users_[id], [&](int user) {
       return user != concat && contains(graph_.nodes[user].inputs(), id);
