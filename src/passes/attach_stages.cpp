@@ -26,9 +26,7 @@ constexpr int64_t max_reader_terms = 1 << 18;
 /// The stages' terms in all workgroups of a large matrix-vector product together, at 16 results
 /// each.
 constexpr int64_t max_repeated_terms = 1 << 20;
-/// Enough for a squeeze-and-excite. With more, the steps of a recurrent layer would merge in ever
-/// new combinations, and share no kernels.
-constexpr size_t max_stages = 2;
+constexpr size_t max_stages = 3;
 constexpr size_t max_readers = 4;
 
 int64_t terms_of(const Node& node) {
@@ -64,6 +62,10 @@ class StageAttacher {
     for (const ir::ValueId id : node.outputs()) {
       for (const int reader : readers_[id]) add_unique(readers, reader);
     }
+    // Only plain sums are repeated in several kernels. The steps of a recurrent layer would
+    // otherwise merge in ever new combinations, and share no kernels.
+    if (readers.size() > 1 && (node.kind != Node::Kind::reduce || !node.stages.empty()))
+      return false;
     const auto hosts =
         map_each(readers, [&](int reader) { return with_stage(graph_.nodes[reader], node); });
     if (hosts.size() > max_readers ||
