@@ -45,7 +45,7 @@ Layout Layout::ordered(std::span<const int> axes) {
 
 Layout Layout::with_innermost(int rank, int axis) {
   std::vector<int> axes = sequence(0, rank);
-  std::ranges::stable_partition(axes, [&](int other) { return other != axis; });
+  std::stable_partition(axes.begin(), axes.end(), [&](int other) { return other != axis; });
   return ordered(axes);
 }
 

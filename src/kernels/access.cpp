@@ -58,7 +58,7 @@ std::optional<Run> contiguous_run(const ir::Graph& graph, const ir::Exprs& exprs
 ir::Layout layout_along(int rank, int axis, int64_t pack) {
   if (pack == 1) return ir::Layout::with_innermost(rank, axis);
   std::vector<int> order = sequence(0, rank);
-  std::ranges::stable_partition(order, [&](int other) { return other == axis; });
+  std::stable_partition(order.begin(), order.end(), [&](int other) { return other == axis; });
   return ir::Layout::ordered(order).packed(axis, pack);
 }
 

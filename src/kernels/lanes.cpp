@@ -43,8 +43,8 @@ Lanes::Lanes(const MatrixUnit& unit)
   next = 1;
   number_columns(layouts_.c.component_bits, n_, next);
   number_columns(layouts_.c.lane_bits, n_, next);
-  std::ranges::stable_partition(results_.component_bits,
-                                [](FragmentBit bit) { return !bit.is_row; });
+  std::stable_partition(results_.component_bits.begin(), results_.component_bits.end(),
+                        [](FragmentBit bit) { return !bit.is_row; });
 }
 
 Lanes::Position Lanes::locate(const FragmentLayout& layout, const Sym& lane, const Sym& component,

@@ -106,7 +106,7 @@ MemoryPlan plan_memory(std::span<const Request> requests, const Limits& limits) 
   MemoryPlan last = best;
   const size_t attempts = std::min(4 * order.size(), search_budget / (order.size() + 1));
   for (size_t attempt = 0; attempt < attempts && best.total_bytes() > goal; ++attempt) {
-    std::ranges::stable_partition(order, [&](int i) {
+    std::stable_partition(order.begin(), order.end(), [&](int i) {
       return last.places[i].block > 0 || last.places[i].offset + last.places[i].bytes > goal;
     });
     last = pack(requests, order, limits);

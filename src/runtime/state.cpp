@@ -16,7 +16,7 @@ constexpr int64_t reserved_share = 8;
 
 ir::Layout with_outermost(int rank, int axis) {
   std::vector<int> axes = sequence(0, rank);
-  std::ranges::stable_partition(axes, [&](int other) { return other == axis; });
+  std::stable_partition(axes.begin(), axes.end(), [&](int other) { return other == axis; });
   return ir::Layout::ordered(axes);
 }
 

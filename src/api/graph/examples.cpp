@@ -107,7 +107,7 @@ std::vector<Sizes> other_sizes(const ops::Point& point, const Sizes& likeliest) 
     }
   }
   // A size of 1 suits much, and says little about the others.
-  std::ranges::stable_partition(all, [](const Sizes& sizes) {
+  std::stable_partition(all.begin(), all.end(), [](const Sizes& sizes) {
     return std::ranges::none_of(sizes, [](const auto& entry) { return entry.second == 1; });
   });
   all.resize(std::min(all.size(), max_tries));
