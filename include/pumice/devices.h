@@ -9,7 +9,7 @@
 namespace pumice {
 
 struct DeviceInfo {
-  /// What Options::device takes: "vulkan:0", or "cpu".
+  /// What Options::device takes: "vulkan:0", "opencl:0", or "cpu".
   std::string id;
   std::string name;
   /// "discrete", "integrated", "software", "other", or "reference" for the cpu device.
@@ -21,10 +21,12 @@ struct DeviceInfo {
 };
 
 struct DeviceList {
-  /// The Vulkan devices, then "cpu".
+  /// The Vulkan devices, the OpenCL ones, then "cpu".
   std::vector<DeviceInfo> devices;
   /// If there is no Vulkan device: why, and what to install.
   std::string problem;
+  /// The same for OpenCL, which few machines need.
+  std::string opencl_problem;
 };
 
 DeviceList devices();

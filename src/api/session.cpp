@@ -137,15 +137,6 @@ std::vector<KernelTime> Session::profile(int runs) {
   return state_->in_turn([&] { return runtime::profile(state_->engine_after_a_run(), runs); });
 }
 
-DeviceList devices() {
-  DeviceList list;
-  try {
-    list.devices = runtime::list_devices(validation_is_forced());
-  } catch (const DeviceError& error) {
-    list.problem = error.what();
-  }
-  list.devices.push_back(runtime::reference_device_info());
-  return list;
-}
+DeviceList devices() { return runtime::list_devices(validation_is_forced()); }
 
 }  // namespace pumice

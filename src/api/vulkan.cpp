@@ -33,6 +33,11 @@ runtime::OpenDevice opened(const std::string& id) {
   return runtime::open_device(id, false, "coopmat");
 }
 
+bool is_adopted(const runtime::OpenDevice& device) {
+  const auto* own = dynamic_cast<const backend::VulkanDevice*>(device.device.get());
+  return own != nullptr && own->context()->is_adopted();
+}
+
 const std::shared_ptr<backend::Context>& context_of(const runtime::OpenDevice& device) {
   return static_cast<const backend::VulkanDevice&>(*device.device).context();
 }
@@ -192,7 +197,7 @@ Recorded record(Session& session, VkCommandBuffer commands, const Inputs& inputs
   require<InputError>(!into.empty(), "a recorded run needs a tensor for an output to go into");
   const TensorData output = TensorAccess::get(into.begin()->second);
   const std::optional<runtime::OpenDevice>& device = output.backing->device();
-  if (!device || !context_of(*device)->is_adopted())
+  if (!device || !is_adopted(*device))
     fail<InputError>("only a run on a vulkan::Device can be recorded, not one on {}",
                      id_of(device));
   runtime::Prepared prepared = SessionAccess::prepare(session, inputs, into);

@@ -9,12 +9,13 @@
 #include "base/error.h"
 #include "base/integers.h"
 #include "base/lists.h"
+#include "device/vulkan/vulkan.h"
 #include "kernels/probe.h"
 
 namespace pumice::runtime {
 namespace {
 
-using device::vulkan::Description;
+using device::Description;
 
 std::string id_of(size_t index) { return message("vulkan:{}", index); }
 
@@ -110,12 +111,16 @@ Registry& registry() {
 
 }  // namespace
 
-std::vector<DeviceInfo> list_devices(bool validate) {
-  std::vector<DeviceInfo> infos;
-  for (const Description& found : device::vulkan::list_devices(validate)) {
-    infos.push_back(info_of(id_of(infos.size()), found, found.target));
+DeviceList list_devices(bool validate) {
+  DeviceList list;
+  try {
+    for (const Description& found : device::vulkan::list_devices(validate))
+      list.devices.push_back(info_of(id_of(list.devices.size()), found, found.target));
+  } catch (const DeviceError& error) {
+    list.problem = error.what();
   }
-  return infos;
+  list.devices.push_back(reference_device_info());
+  return list;
 }
 
 DeviceInfo reference_device_info() { return {"cpu", "CPU reference", "reference", "pumice"}; }

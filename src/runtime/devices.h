@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "device/vulkan/vulkan.h"
+#include "device/description.h"
+#include "device/device.h"
 #include "pumice/devices.h"
 
 namespace pumice::runtime {
@@ -17,17 +18,16 @@ struct OpenDevice {
   DeviceInfo info;
 };
 
-/// The Vulkan devices. Throws DeviceError if there are none.
-std::vector<DeviceInfo> list_devices(bool validate);
+DeviceList list_devices(bool validate);
 DeviceInfo reference_device_info();
 
-/// `choice` is "vulkan:N", part of a name, or empty for the best device. `disable` is as for
-/// without_features. A device is opened once in a process, and shared.
+/// `choice` is "vulkan:N", "opencl:N", part of a name, or empty for the best device. `disable` is
+/// as for without_features. A device is opened once in a process, and shared.
 OpenDevice open_device(const std::string& choice, bool validate, const std::string& disable);
 
 /// Makes an application's device a choice for open_device, under the id that this returns.
 std::string add_device(std::shared_ptr<device::Device> device,
-                       const device::vulkan::Description& description);
+                       const device::Description& description);
 void remove_device(const std::string& id);
 
 }  // namespace pumice::runtime

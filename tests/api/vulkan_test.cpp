@@ -162,7 +162,7 @@ constexpr VkBufferCreateInfo buffer_info = {
     .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT};
 
 TEST_P(Adopted, UsesOnlyTheFeaturesThatAreEnabled) {
-  const backend::Description own = backend::find_adapters(*instance).at(0)->description();
+  const device::Description own = backend::find_adapters(*instance).at(0)->description();
   EXPECT_EQ(doubling().device().features.empty(), !GetParam() || feature_names(own.target).empty());
 }
 

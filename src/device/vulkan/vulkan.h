@@ -2,21 +2,12 @@
 #pragma once
 
 #include <memory>
-#include <string>
 #include <vector>
 
+#include "device/description.h"
 #include "device/device.h"
 
 namespace pumice::device::vulkan {
-
-/// In rising order of preference.
-enum class DeviceKind : uint8_t { software, other, integrated, discrete };
-
-struct Description {
-  Target target;
-  DeviceKind kind;
-  std::string driver;
-};
 
 /// The devices that have Vulkan 1.1 and a compute queue. Throws DeviceError, saying what to
 /// install, if there is no loader or no driver. They are looked for once in a process.
