@@ -16,6 +16,9 @@ using Role = ir::Value::Role;
 
 /// Larger constant expressions are left to the device, which computes them once, at load.
 constexpr int64_t max_folded_points = 4096;
+/// So are all but the smallest, once this much has been folded.
+constexpr size_t max_folded_bytes = size_t{1} << 28U;
+constexpr int64_t always_folded_points = 32;
 constexpr int max_rank = 16;
 
 int64_t count_points(const ir::Node& node) {
@@ -142,7 +145,8 @@ std::optional<Syms> Builder::symbolic_elements_of(const ir::Node& node) {
 
 std::optional<Array> Builder::fold(const ir::Node& node) const {
   const auto is_known = [&](ir::ValueId id) { return graph_.values[id].role == Role::constant; };
-  if (count_points(node) > max_folded_points || !std::ranges::all_of(node.inputs(), is_known) ||
+  const int64_t most = folded_bytes_ < max_folded_bytes ? max_folded_points : always_folded_points;
+  if (count_points(node) > most || !std::ranges::all_of(node.inputs(), is_known) ||
       !node.sizes().empty()) {
     return std::nullopt;
   }
@@ -160,7 +164,10 @@ Tensor Builder::add_node(ir::Node node, const Expr& element) {
   node.stores = {{id, indices_of(node.axes), element}};
   if (!graph_.sources.empty()) node.sources = {static_cast<int>(graph_.sources.size()) - 1};
   node.keeps_fp32 = keeps_fp32_;
-  if (const auto folded = fold(node)) return constant(*folded);
+  if (const auto folded = fold(node)) {
+    folded_bytes_ += folded->nbytes();
+    return constant(*folded);
+  }
 
   if (auto elements = symbolic_elements_of(node)) {
     if (std::ranges::all_of(*elements, &Sym::is_constant)) {

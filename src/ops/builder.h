@@ -144,6 +144,7 @@ class Builder {
   std::span<const Array> inputs_;
   bool has_contents_;
   bool keeps_fp32_ = false;
+  size_t folded_bytes_ = 0;
   /// The elements of small integer tensors that are computed from sizes.
   std::unordered_map<ir::ValueId, Syms> symbolic_;
   /// The inputs, and all that is computed from their elements.
