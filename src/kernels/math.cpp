@@ -8,6 +8,7 @@
 #include "kernels/doubles.h"
 #include "kernels/narrow.h"
 #include "kir/buffer.h"
+#include "kir/rounding.h"
 
 namespace pumice::kernels {
 namespace {
@@ -157,11 +158,7 @@ Value compute_integer(ScalarOp op, DType dtype, const Values& x) {
 
 /// `value` as the narrow type `dtype` would hold it.
 Value narrow(Value value, DType dtype) {
-  if (dtype == DType::f16) {  // as bits, because drivers cancel a conversion there and back
-    kir::Builder& k = value.builder();
-    const Value bits = k.emit(kir::Op::pack_halves, {DType::u32}, {kir::vector({value, value})});
-    return k.emit(kir::Op::unpack_halves, {DType::f32, 2}, {bits})[0];
-  }
+  if (dtype == DType::f16) return kir::nearest_half(value);
   return widened(dtype) == dtype ? value : from_bits(to_bits(value, dtype), dtype);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "kir/buffer.h"
+#include "kir/rounding.h"
 
 namespace pumice::kir {
 namespace {
@@ -12,9 +13,7 @@ namespace {
 Value as_lane(Value value, DType dtype) {
   if (bits_of(dtype) == 32) return value;
   if (dtype != DType::f16) return from_bits(to_bits(value, dtype), texel_dtype(dtype));
-  // Through bits, because drivers cancel a conversion there and back.
-  const Value bits = value.builder().emit(Op::pack_halves, {DType::u32}, {vector({value, value})});
-  return value.builder().emit(Op::unpack_halves, {DType::f32, 2}, {bits})[0];
+  return nearest_half(value);
 }
 
 }  // namespace

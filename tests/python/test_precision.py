@@ -137,3 +137,17 @@ def test_a_norms_statistics_keep_their_range_between_kernels():
     power = g.op("ReduceMean", g.op("Mul", x, x), axes=[-1])
     y = g.op("Div", x, g.op("Sqrt", g.op("Add", power, 1e-6)))
     g.check([y], precision="fp16", fuse=False)
+
+
+def test_a_cast_to_fp16_and_back_rounds_to_the_nearest_even():
+    """Every fp16 number, every tie between two of them, and the floats on both sides of each."""
+    halves = np.arange(0x7C00, dtype=np.uint16).view(np.float16).astype(np.float32)
+    ties = (halves + np.append(halves[1:], np.float32(65536))) / 2
+    near = [np.nextafter(ties, np.float32(side)) for side in (0, np.inf)]
+    x = np.concatenate([halves, ties, *near, np.float32([1e30, np.inf, np.nan, 1e-30])])
+    x = np.stack([x, -x])
+    g = Graph()
+    y = g.op("Cast", g.op("Cast", g.input(x), to=TensorProto.FLOAT16), to=TensorProto.FLOAT)
+    (got,) = pumice.Session(g.model([y])).run(None, g.runs()[0])
+    with np.errstate(over="ignore"):
+        np.testing.assert_array_equal(got, x.astype(np.float16).astype(np.float32))

@@ -144,3 +144,16 @@ def test_conformance(case):
         if "has no float64 arithmetic" not in str(error):
             raise
         pytest.skip(str(error))
+
+
+def test_fp16_images_are_rounded_without_bias():
+    """A device that truncates its stores loses 0.03 % in each layer, and that adds up."""
+    g = Graph()
+    x = g.input(g.uniform(1, 2, 1, 8, 16, 16))
+    centre = np.pad(np.full((8, 1, 1, 1), 1.0625), [(0, 0), (0, 0), (1, 1), (1, 1)])
+    for _ in range(6):
+        x = g.op("Conv", x, centre, group=8, pads=[1] * 4)
+    session = pumice.Session(g.model([x]), precision="fp16", storage="texture")
+    (got,) = session.run(None, g.runs()[0])
+    assert session.explain()["kernels"][1]["outputs"][0]["storage"] != "buffer"
+    assert abs(np.mean(got / g.feeds["in0"][0]) / 1.0625**6 - 1) < 1e-4
