@@ -89,6 +89,8 @@ std::vector<ValueId> Node::outputs() const {
   return values;
 }
 
+int64_t Node::terms() const { return product(extents_of(concatenated(axes, inner))).range().hi; }
+
 Syms Node::sizes() const {
   Syms mentioned = concatenated(extents_of(axes), extents_of(inner));
   for (const Store& store : stores)

@@ -133,6 +133,8 @@ struct Node {
   /// The values in memory that it and its stages load, and that it stores; each once, in order.
   std::vector<ValueId> inputs() const;
   std::vector<ValueId> outputs() const;
+  /// The most points that its axes and inner axes have together.
+  int64_t terms() const;
   /// The run-time sizes that its loops and expressions mention.
   Syms sizes() const;
   /// Whether `store` happens at each point of the inner axes.

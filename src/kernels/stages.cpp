@@ -28,8 +28,7 @@ RowPlan plan_stage(const Task& task, const ir::Node& stage, int64_t threads) {
 
 int64_t stage_terms(const ir::Node& node) {
   int64_t terms = 0;
-  for (const ir::Node& stage : node.stages)
-    terms += product(extents_of(concatenated(stage.axes, stage.inner))).range().hi;
+  for (const ir::Node& stage : node.stages) terms += stage.terms();
   return terms;
 }
 

@@ -6,9 +6,8 @@
 
 #include "base/lists.h"
 #include "ir/walk.h"
-#include "kernels/requirements.h"
-
 #include "kernels/generate.h"
+#include "kernels/requirements.h"
 #include "kernels/stages.h"
 #include "passes/merging.h"
 #include "passes/passes.h"
@@ -28,10 +27,6 @@ constexpr int64_t max_reader_terms = 1 << 18;
 constexpr int64_t max_repeated_terms = 1 << 20;
 constexpr size_t max_stages = 3;
 constexpr size_t max_readers = 4;
-
-int64_t terms_of(const Node& node) {
-  return product(extents_of(concatenated(node.axes, node.inner))).range().hi;
-}
 
 /// Whether teams of threads along its rows serve a node about as well as any kernel does.
 bool runs_by_rows(const Node& node) {
@@ -64,13 +59,11 @@ class StageAttacher {
     }
     // Only plain sums are repeated in several kernels. The steps of a recurrent layer would
     // otherwise merge in ever new combinations, and share no kernels.
-    if (readers.size() > 1 && (node.kind != Node::Kind::reduce || !node.stages.empty()))
-      return false;
+    const bool is_plain_sum = node.kind == Node::Kind::reduce && node.stages.empty();
+    if (readers.size() > (is_plain_sum ? max_readers : 1)) return false;
     const auto hosts =
         map_each(readers, [&](int reader) { return with_stage(graph_.nodes[reader], node); });
-    if (hosts.size() > max_readers ||
-        !std::ranges::all_of(hosts, [&](const Node& h) { return can_host(h); }))
-      return false;
+    if (!std::ranges::all_of(hosts, [&](const Node& h) { return can_host(h); })) return false;
     for (size_t i = 0; i < readers.size(); ++i) graph_.nodes[readers[i]] = hosts[i];
     for (const ir::ValueId id : node.outputs()) {
       ir::Value& value = graph_.values[id];
@@ -89,7 +82,7 @@ class StageAttacher {
       return value.role == ir::Value::Role::intermediate && !is_fixed_[store.value] &&
              widened(store.element.dtype()) == DType::f32 && !node.is_inner(store);
     };
-    return runs_by_rows(node) && terms_of(node) <= max_stage_terms && !node.checks_indices() &&
+    return runs_by_rows(node) && node.terms() <= max_stage_terms && !node.checks_indices() &&
            std::ranges::all_of(node.stores, can_be_local);
   }
 
@@ -105,7 +98,7 @@ class StageAttacher {
     // A vector that is repeated over several rows may get a tiled kernel that runs no stages.
     const kernels::Family family = kernels::family_of(host, target_);
     if (family != kernels::Family::fragment)
-      return family == kernels::Family::reduce && terms_of(host) <= max_reader_terms;
+      return family == kernels::Family::reduce && host.terms() <= max_reader_terms;
     return kernels::stage_terms(host) * (product(extents_of(host.axes)).range().hi / 16) <=
            max_repeated_terms;
   }

@@ -106,9 +106,7 @@ class NormFolder {
       return;
     }
 
-    const bool is_small =
-        product(extents_of(concatenated(node.axes, node.inner))).range().hi * node.products <=
-        max_work_with_statistics;
+    const bool is_small = node.terms() * node.products <= max_work_with_statistics;
     const auto statistic = [&](const Expr& expr) {
       return is_small ? from_own_sums(node, *norm, expr) : (*at)(from_norm(source, expr));
     };

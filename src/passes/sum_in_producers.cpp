@@ -162,8 +162,7 @@ class SumMover {
 void sum_in_producers(ir::Graph& graph, const Target& target) {
   SumMover mover(graph, target);
   for (Node& node : graph.nodes) {
-    if (is_divisible(node) &&
-        product(extents_of(concatenated(node.axes, node.inner))).range().hi >= min_elements) {
+    if (is_divisible(node) && node.terms() >= min_elements) {
       mover.try_to_move(node);
     }
   }
