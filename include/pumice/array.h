@@ -58,6 +58,8 @@ class Array {
   }
 
  private:
+  friend class ArrayPool;
+
   void assign(std::span<const std::byte> bytes);
   void require_type(DType dtype, size_t alignment) const;
 

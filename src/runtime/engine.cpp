@@ -124,7 +124,7 @@ Operand Engine::make_output(const Segment& segment, size_t output, const Entry& 
   } else if (order.route == Route::device) {
     result.backing = pool_.lend(device_, std::max(value.capacity_bytes(), result.tenant().bytes));
   } else if (order.route == Route::host && segment.program) {
-    result.host = result.blank();
+    result.host = arrays_.lend(result.stored_dtype(), result.stored_shape());
   }
   return result;
 }
@@ -180,6 +180,7 @@ void Engine::begin_run(const Call& call) {
   this_run_.clear();
   segments_in_run_ = 0;
   pool_.begin_run();
+  arrays_.begin_run();
 }
 
 std::vector<Operand> Engine::run(const Call& call) {

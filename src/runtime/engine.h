@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "base/array_pool.h"
 #include "runtime/segments.h"
 
 namespace pumice::runtime {
@@ -67,6 +68,7 @@ class Engine {
   EngineSettings settings_;
   Segments segments_;
   BufferPool pool_;
+  ArrayPool arrays_;
   Start start_;
   std::optional<std::vector<Use>> last_run_;
   std::vector<Use> this_run_;

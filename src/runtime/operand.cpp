@@ -68,18 +68,16 @@ Array converted(const Array& array, DType dtype, const std::optional<Quantizatio
 Tenant Operand::tenant() const {
   if (encoding.format && encoding.format->storage != Storage::buffer)
     return tenant_for({.type = encoding.stored(dtype, ir::to_syms(shape))});
-  const int64_t count =
-      element_count(encoding.format ? digit_counts(encoding.format->layout, shape) : shape);
-  return {checked_mul(count, static_cast<int64_t>(size_of(encoding.dtype.value_or(dtype))))};
+  return {
+      checked_mul(element_count(stored_shape()), static_cast<int64_t>(size_of(stored_dtype())))};
 }
 
-Array Operand::blank() const {
-  return {encoding.dtype.value_or(dtype),
-          encoding.format ? digit_counts(encoding.format->layout, shape) : shape};
+Shape Operand::stored_shape() const {
+  return encoding.format ? digit_counts(encoding.format->layout, shape) : shape;
 }
 
 Array Operand::to_array() const {
-  Array bytes = host ? *host : blank();
+  Array bytes = host ? *host : Array(stored_dtype(), stored_shape());
   if (backing) backing->read(bytes, tenant());
   if (!encoding.format) return converted(bytes, dtype, encoding.quantization);
   Array dense(bytes.dtype(), shape);
@@ -92,8 +90,8 @@ Array Operand::to_array() const {
 }
 
 void Operand::assign(const Array& array) {
-  const Array dense = converted(array, encoding.dtype.value_or(dtype), encoding.quantization);
-  Array bytes = encoding.format ? blank() : dense;
+  const Array dense = converted(array, stored_dtype(), encoding.quantization);
+  Array bytes = encoding.format ? Array(stored_dtype(), stored_shape()) : dense;
   if (encoding.format) {
     const size_t size = size_of(bytes.dtype());
     for_each_place(encoding.format->layout, shape,

@@ -22,8 +22,9 @@ struct Operand {
 
   /// The memory that it fills.
   Tenant tenant() const;
-  /// Zeros, to hold its bytes. If its layout only orders the axes, they are in that order.
-  Array blank() const;
+  /// Of an array of its bytes. If its layout only orders the axes, they are in that order.
+  DType stored_dtype() const { return encoding.dtype.value_or(dtype); }
+  Shape stored_shape() const;
 
   /// Its elements as a dense array of the model's type. It waits for the device, and is slow unless
   /// the encoding is plain.

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/lists.h"
+#include "base/transfers.h"
 #include "device/hazards.h"
 #include "runtime/dispatch.h"
 #include "runtime/schedule.h"
@@ -161,10 +162,13 @@ Program::Launch& Program::find_launch(const Edges& edges) {
 }
 
 void Program::fill(const Staging& staging, const Edges& edges, const Sizes& sizes) const {
+  std::vector<Transfer> transfers;
   for (size_t i = 0; i < graph_.inputs.size(); ++i) {
     const std::optional<Array>& host = edges[i].host;
-    if (host && host->nbytes() > 0) std::memcpy(staging.source(i), host->data(), host->nbytes());
+    if (host && host->nbytes() > 0)
+      transfers.push_back({staging.source(i), host->data(), host->nbytes()});
   }
+  copy_all(transfers);
   for (size_t i = 0; i < sizes_.size(); ++i) {
     const auto size = static_cast<int32_t>(evaluate(sizes_[i], sizes));
     std::memcpy(staging.source(edges.size()) + i * word_bytes, &size, word_bytes);
@@ -202,11 +206,13 @@ void Program::run(const Edges& edges, const Sizes& sizes) {
     if (*staging.result(edges.size() + 1 + i) != std::byte{0})
       report_bad_index(graph_, graph_.nodes[checking_nodes_[i]]);
   }
+  std::vector<Transfer> transfers;
   for (size_t i = graph_.inputs.size(); i < edges.size(); ++i) {
     std::optional<Array>& host = edges.outputs[i - edges.inputs.size()].host;
     if (host && host->nbytes() > 0)
-      std::memcpy(host->mutable_data(), staging.result(i), host->nbytes());
+      transfers.push_back({host->mutable_data(), staging.result(i), host->nbytes()});
   }
+  copy_all(transfers);
 }
 
 Prepared Program::prepare(const Edges& edges, const Sizes& sizes) const {
