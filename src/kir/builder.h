@@ -23,6 +23,7 @@ class Value {
   Builder& builder() const { return *builder_; }
   int place() const { return place_; }
   const Instruction& instruction() const;
+  Value operand(size_t i) const { return {builder_, instruction().operands.at(i)}; }
   Type type() const { return instruction().type; }
   DType dtype() const { return type().dtype; }
   bool is_true() const;
@@ -178,6 +179,8 @@ inline Value equal(Value a, double b) { return equal(a, a.like(b)); }
 inline Value fma(Value a, Value b, Value c) {
   return a.builder().emit(Op::fma, a.type(), {a, b, c});
 }
+/// Only for a device with Features::integer_dot.
+inline Value dot(Value a, Value b) { return a.builder().emit(Op::dot, {DType::i32}, {a, b}); }
 inline Value shuffle_xor(Value a, int64_t lanes) {
   return a.builder().emit(Op::shuffle_xor, a.type(), {a}, lanes);
 }

@@ -36,6 +36,7 @@ enum class Op : uint8_t {
   builtin,        ///< Builtin #.
   apply,          ///< ScalarOp #, as the hardware does it: see kernels/math.h for the corner cases.
   fma,            ///< a * b + c.
+  dot,            ///< The int32 sum of the products of two words' four signed bytes.
   cast,           ///< Between number types.
   bitcast,        ///< Between types of one size.
   construct,      ///< A vector, or a lane's share of a matrix; a matrix may take one value for all.

@@ -227,6 +227,12 @@ class SpirvPrinter {
         return compute(opcode_for(static_cast<ScalarOp>(x.immediate), operand_dtype(x)), x.type,
                        operands(x));
       case Op::fma: return compute(GLSLstd450Fma, x.type, operands(x));
+      case Op::dot:
+        module_.require(Capability::DotProduct, "SPV_KHR_integer_dot_product");
+        module_.require(Capability::DotProductInput4x8BitPacked);
+        return compute(
+            OpSDot, x.type,
+            {operand(x, 0), operand(x, 1), spv::PackedVectorFormat::PackedVectorFormat4x8Bit});
       case Op::cast:
         return compute(cast_opcode(operand_dtype(x), x.type.dtype), x.type, operands(x));
       case Op::bitcast: {

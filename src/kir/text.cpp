@@ -96,6 +96,7 @@ class TextPrinter {
         return op.infix.empty() ? call(op.name) : message("{} {} {}", args[0], op.infix, args[1]);
       }
       case Op::fma: return call("fma");
+      case Op::dot: return call("dot");
       case Op::cast: return call("cast");
       case Op::bitcast: return call("bitcast");
       case Op::construct: return "{" + join(args) + "}";

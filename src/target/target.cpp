@@ -40,8 +40,8 @@ constexpr auto switches = std::to_array<Switch>({
      }},
     {"int64", [](const Target& t) { return t.features.int64; },
      [](Target& t) { t.features.int64 = false; }},
-    {"int8", [](const Target& t) { return t.features.storage8; },
-     [](Target& t) { t.features.storage8 = false; }},
+    {"int8", [](const Target& t) { return t.features.storage8 || t.features.integer_dot; },
+     [](Target& t) { t.features.storage8 = t.features.integer_dot = false; }},
     {"subgroups", [](const Target& t) { return t.subgroup_size > 0; },
      [](Target& t) {
        t.subgroup_size = 0;

@@ -39,6 +39,7 @@ struct Features {
   bool storage8 = false;
   bool address = false;        ///< Passing buffers as pointers instead of descriptors.
   bool preserves_nan = false;  ///< The driver can be told to keep NaN and infinities.
+  bool integer_dot = false;    ///< One instruction for the dot product of four signed bytes.
 };
 
 struct Target {

@@ -32,7 +32,8 @@ Target nvidia_like() {
                        .storage16 = true,
                        .storage8 = true,
                        .address = true,
-                       .preserves_nan = true},
+                       .preserves_nan = true,
+                       .integer_dot = true},
           .subgroup_size = 32,
           .matrix = MatrixUnit{16, 16, 16, LaneLayouts{a, b, a}}};
 }

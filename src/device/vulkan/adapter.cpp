@@ -71,6 +71,10 @@ Adapter::Adapter(const Api& api, VkPhysicalDevice handle, QueueFamily queue,
                      .storage8 = storage8_.storageBuffer8BitAccess != 0,
                      .address = address_.bufferDeviceAddress != 0,
                      .preserves_nan = float_controls_.shaderSignedZeroInfNanPreserveFloat32 != 0};
+  // Where a GPU's driver emulates the instruction, floats are quicker.
+  target.features.integer_dot =
+      dots_.shaderIntegerDotProduct != 0 &&
+      (dot_speeds_.integerDotProduct4x8BitPackedSignedAccelerated != 0 || target.is_software);
   target.subgroup_size = subgroup_size();
   target.matrix = find_matrix_unit(api);
 }
@@ -98,6 +102,10 @@ void Adapter::query(const Api& api, const VkDeviceCreateInfo* created) {
   if (enable(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME)) link(features_, matrices_);
   if (enable(VK_KHR_TIMELINE_SEMAPHORE_EXTENSION_NAME)) link(features_, timelines_);
   if (enable(VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME)) link(properties_, float_controls_);
+  if (enable(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME)) {
+    link(features_, dots_);
+    link(properties_, dot_speeds_);
+  }
   if (enable(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) {
     link(features_, size_control_);
     link(properties_, size_limits_);
@@ -133,6 +141,7 @@ void Adapter::keep_enabled_features(const VkDeviceCreateInfo& created) {
   keep(timelines_, &decltype(timelines_)::timelineSemaphore, v12.timelineSemaphore);
   keep(size_control_, &decltype(size_control_)::subgroupSizeControl, v13.subgroupSizeControl);
   keep(size_control_, &decltype(size_control_)::computeFullSubgroups, v13.computeFullSubgroups);
+  keep(dots_, &decltype(dots_)::shaderIntegerDotProduct, v13.shaderIntegerDotProduct);
   keep(matrices_, &decltype(matrices_)::cooperativeMatrix, VK_FALSE);
 }
 
