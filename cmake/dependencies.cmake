@@ -43,6 +43,8 @@ macro(pumice_find_libraries)
     spirv-headers>=1.4)
   pumice_find_header(PUMICE_VMA_INCLUDE vk_mem_alloc.h VMA_ALLOCATOR_CREATE_KHR_MAINTENANCE5_BIT
     vulkan-memory-allocator>=3.1)
+  pumice_find_header(PUMICE_OPENCL_INCLUDE CL/cl_ext.h CL_DEVICE_SUB_GROUP_SIZES_INTEL
+    opencl-headers)
   pumice_find_package(fmt 10 fmt)
   pumice_find_package(nlohmann_json 3.11 nlohmann_json)
   if(PUMICE_BUILD_TOOLS)

@@ -7,7 +7,7 @@ target_include_directories(pumice
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   PRIVATE src)
 target_include_directories(pumice SYSTEM PRIVATE
-  ${PUMICE_VULKAN_INCLUDE} ${PUMICE_SPIRV_INCLUDE} ${PUMICE_VMA_INCLUDE})
+  ${PUMICE_VULKAN_INCLUDE} ${PUMICE_SPIRV_INCLUDE} ${PUMICE_VMA_INCLUDE} ${PUMICE_OPENCL_INCLUDE})
 set_source_files_properties(src/device/disk_cache.cpp PROPERTIES
   COMPILE_DEFINITIONS PUMICE_VERSION="${PROJECT_VERSION}")
 # The first two are only headers, so whoever links the installed library needs neither.

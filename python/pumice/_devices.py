@@ -11,10 +11,10 @@ _log = logging.getLogger("pumice")
 
 @dataclass(frozen=True)
 class DeviceInfo:
-    """A Vulkan device, or the CPU reference."""
+    """A Vulkan or OpenCL device, or the CPU reference."""
 
     id: str
-    """What Session's `device` takes: "vulkan:0", or "cpu"."""
+    """What Session's `device` takes: "vulkan:0", "opencl:0", or "cpu"."""
     name: str
     kind: str
     """One of discrete, integrated, software, other and reference."""
@@ -28,7 +28,7 @@ class DeviceInfo:
 
 
 def devices() -> list[DeviceInfo]:
-    """The Vulkan devices, then "cpu". If there is no Vulkan device, logs why."""
+    """The Vulkan devices, the OpenCL ones, then "cpu". If there is no Vulkan device, logs why."""
     found = _core.devices()
     if found.problem:
         _log.warning("pumice: %s", found.problem)

@@ -103,6 +103,6 @@ def device_for(device_id: int) -> str | None:
 
 
 def _gpus() -> list[str]:
-    """Discrete ones come first."""
-    found = devices()
+    """Discrete ones come first. One that OpenCL lists too counts once."""
+    found = [d for d in devices() if d.id.startswith("vulkan:")]
     return [d.id for kind in ("discrete", "integrated", "other") for d in found if d.kind == kind]

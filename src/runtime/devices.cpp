@@ -1,6 +1,5 @@
 #include "runtime/devices.h"
 
-#include <algorithm>
 #include <array>
 #include <cstring>
 #include <map>
@@ -9,15 +8,13 @@
 #include "base/error.h"
 #include "base/integers.h"
 #include "base/lists.h"
-#include "device/vulkan/vulkan.h"
+#include "device/catalog.h"
 #include "kernels/probe.h"
 
 namespace pumice::runtime {
 namespace {
 
 using device::Description;
-
-std::string id_of(size_t index) { return message("vulkan:{}", index); }
 
 DeviceInfo info_of(const std::string& id, const Description& description, const Target& target) {
   static constexpr std::array kinds = {"software", "other", "integrated", "discrete"};
@@ -27,22 +24,6 @@ DeviceInfo info_of(const std::string& id, const Description& description, const 
           description.driver,
           target.limits.memory_bytes,
           feature_names(target)};
-}
-
-size_t choose(const std::vector<Description>& found, const std::string& choice) {
-  const std::string wanted = choice == "vulkan" ? "" : lowercase(choice);
-  std::optional<size_t> best;
-  std::vector<std::string> names;
-  for (size_t i = 0; i < found.size(); ++i) {
-    const std::string id = id_of(i);
-    names.push_back(message("{} ({})", id, found[i].target.name));
-    const bool matches =
-        wanted == id || lowercase(found[i].target.name).find(wanted) != std::string::npos;
-    if (matches && (!best || found[i].kind > found[*best].kind)) best = i;
-  }
-  require<InputError>(best.has_value(), "there is no device '{}'. The devices are {} and cpu",
-                      choice, join(names));
-  return best.value();
 }
 
 std::vector<float> run_probe(device::Device& device, const kir::Kernel& kernel, int64_t count) {
@@ -97,8 +78,8 @@ class SharedDevice {
 
 struct Registry {
   std::mutex mutex;
-  /// By place in the list, and whether it is validated.
-  std::map<std::pair<size_t, bool>, SharedDevice> opened;
+  /// By id, and whether it is validated.
+  std::map<std::pair<std::string, bool>, SharedDevice> opened;
   std::map<std::string, SharedDevice> adopted;
   int64_t adoptions = 0;
 };
@@ -112,13 +93,11 @@ Registry& registry() {
 }  // namespace
 
 DeviceList list_devices(bool validate) {
-  DeviceList list;
-  try {
-    for (const Description& found : device::vulkan::list_devices(validate))
-      list.devices.push_back(info_of(id_of(list.devices.size()), found, found.target));
-  } catch (const DeviceError& error) {
-    list.problem = error.what();
-  }
+  const device::Listing vulkan = device::list_vulkan(validate);
+  const device::Listing opencl = device::list_opencl();
+  DeviceList list = {.problem = vulkan.problem, .opencl_problem = opencl.problem};
+  for (const device::Entry& entry : concatenated(vulkan.entries, opencl.entries))
+    list.devices.push_back(info_of(entry.id, entry.description, entry.description.target));
   list.devices.push_back(reference_device_info());
   return list;
 }
@@ -128,14 +107,11 @@ DeviceInfo reference_device_info() { return {"cpu", "CPU reference", "reference"
 OpenDevice open_device(const std::string& choice, bool validate, const std::string& disable) {
   const std::scoped_lock lock(registry().mutex);
   if (registry().adopted.contains(choice)) return registry().adopted.at(choice).open(disable);
-  const std::vector<Description> found = device::vulkan::list_devices(validate);
-  const size_t index = choose(found, choice);
+  const device::Entry entry = device::choose(choice, validate);
+  const std::pair key = {entry.id, entry.is_validated};
   auto& opened = registry().opened;
-  if (!opened.contains({index, validate})) {
-    opened.try_emplace({index, validate}, device::vulkan::open_device(index, validate),
-                       id_of(index), found[index]);
-  }
-  return opened.at({index, validate}).open(disable);
+  if (!opened.contains(key)) opened.try_emplace(key, entry.open(), entry.id, entry.description);
+  return opened.at(key).open(disable);
 }
 
 std::string add_device(std::shared_ptr<device::Device> device, const Description& description) {

@@ -86,7 +86,8 @@ double time_whole(device::Device& device, std::span<const device::Command> dispa
 Fingerprint Tuner::key_of(const Job& job) const {
   const Target& target = device_.target;
   return Fingerprint::of(std::string("tile"), kernels::kernel_key(graph_, graph_.nodes[job.node]),
-                         job.compute_units, target.name, feature_names(target));
+                         job.compute_units, target.name, device_.info.driver,
+                         feature_names(target));
 }
 
 bool Tuner::recall(std::span<Job> jobs) const {

@@ -1,37 +1,27 @@
 #include "device/vulkan/api.h"
 
-#ifdef _WIN32
-#include <windows.h>
-#undef CreateSemaphore  // Api has a member of this name.
-#else
-#include <dlfcn.h>
-#endif
-
 #include "base/error.h"
+#include "device/library.h"
 
 namespace pumice::device::vulkan {
 namespace {
 
-/// Its entry point. It is never closed: drivers do not survive being unloaded.
+/// Its entry point.
 void* open_loader() {
 #ifdef _WIN32
-  const HMODULE library =
-      LoadLibraryExW(L"vulkan-1.dll", nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
+  void* library = open_library({"vulkan-1.dll"});
   require<DeviceError>(
       library != nullptr,
       "the Vulkan loader (vulkan-1.dll) is not installed. It comes with your GPU's driver");
-  return reinterpret_cast<void*>(GetProcAddress(library, "vkGetInstanceProcAddr"));
 #else
-  for (const char* name :
-       {"libvulkan.so.1", "libvulkan.so", "libvulkan.1.dylib", "libMoltenVK.dylib"}) {
-    if (void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL)) {
-      return dlsym(library, "vkGetInstanceProcAddr");
-    }
-  }
-  fail<DeviceError>(
+  void* library =
+      open_library({"libvulkan.so.1", "libvulkan.so", "libvulkan.1.dylib", "libMoltenVK.dylib"});
+  require<DeviceError>(
+      library != nullptr,
       "the Vulkan loader (libvulkan.so.1) is not installed. Install it and your GPU's driver; on "
       "Debian or Ubuntu: apt install libvulkan1 mesa-vulkan-drivers");
 #endif
+  return find_function(library, "vkGetInstanceProcAddr");
 }
 
 }  // namespace
