@@ -17,7 +17,8 @@ Target target_of(const std::string& device) {
   if (const auto opened = open_device({.device = device})) return opened->target;
   Target target = {.name = "cpu", .features = {.fp16 = true, .fp64 = true, .int64 = true}};
   target.limits.buffers = 64;
-  target.limits.buffer_bytes = target.limits.allocation_bytes = INT64_MAX / 2;
+  target.limits.buffer_bytes = target.limits.allocation_bytes = target.limits.memory_bytes =
+      INT64_MAX / 2;
   return target;
 }
 
@@ -28,7 +29,7 @@ void compile(ops::Lowered lowered, const Target& target, const passes::Settings&
   passes::optimize(graph, target, settings);
   for (const ir::Node& node : graph.nodes) {
     for (const ir::ValueId id : concatenated(node.inputs(), node.outputs())) {
-      require<OutOfMemoryError>(graph.values[id].capacity_bytes() <= target.limits.allocation_bytes,
+      require<OutOfMemoryError>(graph.values[id].capacity_bytes() <= target.limits.memory_bytes,
                                 "{} is too large for the device", graph.values[id].type);
     }
     kernels::generate({graph, node, target, lowered.variables});

@@ -79,6 +79,8 @@ class Pipeline {
   virtual ~Pipeline() = default;
   /// Its kernel's. A Dispatch lists these inputs like the others; the back end copies them.
   std::vector<kir::PooledInput> pooled;
+  /// Its kernel's. A Dispatch lists each of these arguments once; the back end cuts it up.
+  kir::Windows windows;
 };
 
 struct Argument {

@@ -13,12 +13,13 @@ std::variant<kir::Buffer, kir::Image> declare(kir::Builder& k, kir::Memory::Kind
     return kir::Image(k, kind, std::move(name), type.dtype, type.storage,
                       ir::image_extents(type.layout, value.stored_shape(), type.storage));
   }
-  if (kind == kir::Memory::Kind::output) return kir::Buffer::output(k, std::move(name), type.dtype);
   if (kind == kir::Memory::Kind::shared)
     return kir::Buffer::shared(k, std::move(name), type.dtype, value.capacity_bytes() / 4);
   // A caller's tensor is only as large as its actual shape.
   const Sym count = product(type.layout.padded(value.stored_shape()));
-  return kir::Buffer::input(k, std::move(name), type.dtype, count);
+  return kind == kir::Memory::Kind::output
+             ? kir::Buffer::output(k, std::move(name), type.dtype, count)
+             : kir::Buffer::input(k, std::move(name), type.dtype, count);
 }
 
 }  // namespace

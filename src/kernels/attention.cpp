@@ -54,6 +54,7 @@ bool can_run_attention(const ir::Node& node) {
 
 bool has_matrix_attention(const ir::Node& node, const Target& target) {
   if (!node.half_operands || !target.matrix || !target.matrix->lanes) return false;
+  if (target.avoids_matrix_attention) return false;
   const MatrixUnit& unit = *target.matrix;
   const Attention attention(node);
   return unit.lanes->a == unit.lanes->c && unit.n == unit.k &&

@@ -42,11 +42,12 @@ Value power_of_two(Value exponent) {
 Value exp(Value x) {
   x = within(x, 750);
   const Value doublings = round(x * std::numbers::log2e);
-  const Value rest = fma(doublings, x.like(-ln2_low), fma(doublings, x.like(-ln2_high), x));
+  const Value rest =
+      ordered_fma(doublings, x.like(-ln2_low), ordered_fma(doublings, x.like(-ln2_high), x));
   // In two steps, since neither a subnormal result nor the largest has its power of two.
   const Value exponent = doublings.cast(DType::i32);
   const Value half = series(rest, 13, [](double k) { return k; }) * power_of_two(exponent >> 1);
-  return fma(half, power_of_two(exponent - (exponent >> 1)), x.like(0));
+  return ordered_fma(half, power_of_two(exponent - (exponent >> 1)), x.like(0));
 }
 
 Value log(Value x) {
@@ -69,7 +70,7 @@ Value sine(Value x, int quarters) {
   Value r = x;
   for (const double part :
        {1.57079632673412561417e+00, 6.07710050630396597660e-11, 2.02226624879595063154e-21}) {
-    r = fma(turns, x.like(-part), r);
+    r = ordered_fma(turns, x.like(-part), r);
   }
   const Value sin = r * series(r * r, 8, [](double k) { return -2 * k * (2 * k + 1); });
   const Value cos = series(r * r, 8, [](double k) { return -2 * k * (2 * k - 1); });

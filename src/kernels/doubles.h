@@ -1,4 +1,4 @@
-// The transcendental functions in fp64, which Vulkan has only in fp32.
+// The transcendental functions in fp64, which drivers have only in fp32.
 #pragma once
 
 #include "kir/builder.h"

@@ -48,7 +48,7 @@ Value tanh(Value x) {
   return select(abs(x) < 0.125, x * polynomial(x * x, {-17.0 / 315, 2.0 / 15, -1.0 / 3, 1}), far);
 }
 
-/// Vulkan's log is undefined from 0 down, and only promises an absolute error near 1.
+/// A driver's log is undefined from 0 down, and only promises an absolute error near 1.
 Value log(Value x) {
   const Value d = x - 1;
   const Value near_one = d * polynomial(d, {0.2, -0.25, 1.0 / 3, -0.5, 1});
@@ -58,7 +58,7 @@ Value log(Value x) {
   return select(x.like(0) < x, positive, select(equal(x, 0), x.like(-INFINITY), x.like(NAN)));
 }
 
-/// Vulkan's pow is undefined for a negative base, and for a zero one.
+/// A driver's pow is undefined for a negative base, and for a zero one.
 Value pow(Value x, Value y) {
   const Value magnitude = exp(y * log(abs(x)));
   const Value is_odd = !equal(floor(y * 0.5), y * 0.5);
@@ -67,7 +67,7 @@ Value pow(Value x, Value y) {
   return select(equal(y, 0) | equal(x, 1), x.like(1), select(x < 0, negative, magnitude));
 }
 
-/// Vulkan only promises 2^-11 within a half turn, so reduce to a quarter turn and use the series.
+/// A driver only promises 2^-11 within a half turn, so reduce to a quarter turn and use the series.
 /// `quarters` is added to the angle: 1 makes a cosine.
 Value sine(Value x, int quarters) {
   const Value turns = apply(ScalarOp::round, {x * (2 / std::numbers::pi)});
@@ -75,7 +75,7 @@ Value sine(Value x, int quarters) {
   Value r = x;
   for (const double part :
        {1.5703125, 4.8351287841796875e-4, 3.13855707645416259765625e-7, 6.077100628276710381e-11}) {
-    r = fma(turns, x.like(-part), r);
+    r = ordered_fma(turns, x.like(-part), r);
   }
   const Value sin = r * polynomial(r * r, {1.0 / 362880, -1.0 / 5040, 1.0 / 120, -1.0 / 6, 1});
   const Value cos = polynomial(r * r, {1.0 / 40320, -1.0 / 720, 1.0 / 24, -0.5, 1});
@@ -103,15 +103,16 @@ Value float_remainder(Value a, Value b) {
 /// The float with the high half of the significand of `x`. Products of such halves are exact.
 Value high_half(Value x) { return (x.bitcast({DType::i32}) & -4096).bitcast({DType::f32}); }
 
-/// Vulkan's quotient may be 2.5 steps off, which shows when it is rounded to an integer or is one.
-/// One correction by the exact remainder mends that, whether or not the device fuses its fma.
+/// A driver's quotient may be 2.5 steps off, which shows when it is rounded to an integer or is
+/// one. One correction by the exact remainder mends that, whether or not the device fuses its fma.
 /// Reciprocals are left alone: they are in every softmax, sigmoid and norm, where speed counts.
 Value divide(Value a, Value b) {
   const Value q = a / b;
   if (is_double(a) || a.place() == a.like(1).place()) return q;
   Value rest = a;
   for (const Value q_part : {high_half(q), q - high_half(q)}) {
-    for (const Value b_part : {high_half(b), b - high_half(b)}) rest = fma(-q_part, b_part, rest);
+    for (const Value b_part : {high_half(b), b - high_half(b)})
+      rest = ordered_fma(-q_part, b_part, rest);
   }
   const Value correction = rest / b;
   // Fails for zeros, infinities and NaN, which are right as they are.

@@ -1,4 +1,4 @@
-// The graph's scalar operations on the device, with the corner cases that Vulkan leaves open.
+// The graph's scalar operations on the device, with the corner cases that drivers may differ in.
 #pragma once
 
 #include "kir/builder.h"

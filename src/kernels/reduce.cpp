@@ -28,7 +28,7 @@ RowPlan make_plan(const Task& task) {
       contiguous_run(task.graph, {node.reductions[0].body}, concatenated(node.axes, node.inner));
   RowPlan plan = {traverse(node.axes, run, true), traverse(node.inner, run, false)};
   const int64_t device_threads = task.target.compute_units * 256;
-  const int64_t most_threads = std::min<int64_t>(task.target.limits.threads, 1024);
+  const int64_t most_threads = power_of_two_dividing(1024, task.target.limits.threads);
   int64_t vector = 4;
   for (const ir::ValueId id : node.inputs()) {
     if (size_of(task.graph.values[id].type.dtype) < 4) vector = 8;

@@ -6,9 +6,9 @@
 #include "base/lists.h"
 #include "base/narrow.h"
 #include "ir/walk.h"
+#include "kernels/fitting.h"
 #include "kernels/math.h"
 #include "kernels/narrow.h"
-#include "kir/pool.h"
 
 namespace pumice::kernels {
 
@@ -217,7 +217,7 @@ kir::Kernel Writer::complete() {
     when(faulted_->get(), [&] { status_->atomic_or(0, one); });
   }
   kir::Kernel kernel = finish();
-  kir::pool_inputs(kernel, task_.target.limits.buffers);
+  fit_to_target(kernel, task_.target);
   return kernel;
 }
 

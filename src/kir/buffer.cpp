@@ -4,6 +4,7 @@
 
 #include "base/integers.h"
 #include "base/lists.h"
+#include "kir/rounding.h"
 
 namespace pumice::kir {
 namespace {
@@ -20,7 +21,7 @@ bool has_fixed_phase(const Sym& offset, int64_t count) {
 Value pack_halves(Value low, Value high) {
   Builder& k = low.builder();
   if (k.dialect().fp16) return vector({low.cast(DType::f16), high.cast(DType::f16)}).bitcast(word);
-  return k.emit(Op::pack_halves, word, {vector({low, high})});
+  return k.emit(Op::pack_halves, word, {vector({nearest_half(low), nearest_half(high)})});
 }
 
 Value unpack_half(Value bits, int64_t half) {
@@ -93,8 +94,11 @@ Buffer Buffer::input(Builder& k, std::string name, DType dtype, const Sym& count
           dtype};
 }
 
-Buffer Buffer::output(Builder& k, std::string name, DType dtype) {
-  return {k, k.add_memory({Memory::Kind::output, std::move(name)}), dtype};
+Buffer Buffer::output(Builder& k, std::string name, DType dtype, const Sym& count) {
+  const int64_t most = count.range().hi * static_cast<int64_t>(size_of(dtype));
+  return {k,
+          k.add_memory({.kind = Memory::Kind::output, .name = std::move(name), .most_bytes = most}),
+          dtype};
 }
 
 Buffer Buffer::shared(Builder& k, std::string name, DType dtype, int64_t count) {

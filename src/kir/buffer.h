@@ -25,7 +25,7 @@ class Buffer {
  public:
   /// Of `count` elements, which may depend on run-time sizes.
   static Buffer input(Builder& k, std::string name, DType dtype, const Sym& count);
-  static Buffer output(Builder& k, std::string name, DType dtype);
+  static Buffer output(Builder& k, std::string name, DType dtype, const Sym& count = 0);
   /// Shared memory can only be written in whole words.
   static Buffer shared(Builder& k, std::string name, DType dtype, int64_t count);
 

@@ -181,6 +181,10 @@ inline Value fma(Value a, Value b, Value c) {
 }
 /// Only for a device with Features::integer_dot.
 inline Value dot(Value a, Value b) { return a.builder().emit(Op::dot, {DType::i32}, {a, b}); }
+/// For a step that cancels most of `c`, and would lose its point if it were regrouped.
+inline Value ordered_fma(Value a, Value b, Value c) {
+  return a.builder().emit(Op::fma, a.type(), {a, b, c}, 1);
+}
 inline Value shuffle_xor(Value a, int64_t lanes) {
   return a.builder().emit(Op::shuffle_xor, a.type(), {a}, lanes);
 }

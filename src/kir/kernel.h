@@ -23,6 +23,8 @@ struct Type {
   MatrixUse use = MatrixUse::none;
 
   bool is_matrix() const { return use != MatrixUse::none; }
+  /// Of a scalar or a vector in memory.
+  int64_t bytes() const { return static_cast<int64_t>(size_of(dtype)) * columns; }
   Fingerprint fingerprint() const { return Fingerprint::of(dtype, columns, rows, use); }
   bool operator==(const Type&) const = default;
 };
@@ -35,13 +37,13 @@ enum class Op : uint8_t {
   constant,       ///< The bits # of a Scalar.
   builtin,        ///< Builtin #.
   apply,          ///< ScalarOp #, as the hardware does it: see kernels/math.h for the corner cases.
-  fma,            ///< a * b + c.
+  fma,            ///< a * b + c. If # is 1, a compiler must not regroup it with its neighbours.
   dot,            ///< The int32 sum of the products of two words' four signed bytes.
   cast,           ///< Between number types.
   bitcast,        ///< Between types of one size.
   construct,      ///< A vector, or a lane's share of a matrix; a matrix may take one value for all.
   extract,        ///< Component #.
-  pack_halves,    ///< Two floats as the fp16 halves of a word.
+  pack_halves,    ///< Two floats as the fp16 halves of a word, rounded as the driver likes.
   unpack_halves,  ///< The inverse.
   matrix_mul_add,
   // Memory is indexed in units of the accessed type: by the first operand plus #.
@@ -86,7 +88,7 @@ struct Memory {
   Storage storage = Storage::buffer;
   /// Each of a texel's four lanes. Booleans are held as uint8, and bf16 as uint16.
   DType texel = DType::f32;
-  int64_t most_bytes = 0;  ///< That the kernel may read of an input in a buffer.
+  int64_t most_bytes = 0;  ///< That the kernel may touch of an argument in a buffer.
 
   bool is_image() const { return storage != Storage::buffer; }
 };
@@ -99,6 +101,13 @@ struct PooledInput {
   int64_t bytes;
 };
 
+/// How a kernel takes its large arguments: see kir/windows.h.
+struct Windows {
+  int64_t bytes = 0;  ///< Of each.
+  /// For each argument that pooling has left, how many it became. Empty if none was split.
+  std::vector<int64_t> counts = {};
+};
+
 struct Kernel {
   int64_t threads = 1;
   /// The size of the full subgroups that it relies on, or 0.
@@ -109,10 +118,13 @@ struct Kernel {
   std::vector<Memory> memories;
   std::vector<Instruction> code;
   std::vector<PooledInput> pooled;
+  Windows windows;
+  /// Its arguments are 64-bit addresses in the push constants, and not bindings of set 0.
+  bool by_address = false;
 
   /// The places in `memories` of the arguments.
   std::vector<int> arguments() const;
-  /// If so, argument `i` is binding `i` of descriptor set 0, and none can be an address.
+  /// If so, none of its arguments can be an address.
   bool has_images() const;
   int64_t shared_bytes() const;
   /// Removes the instructions that no effect depends on.

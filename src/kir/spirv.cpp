@@ -75,15 +75,25 @@ spv::Op cast_opcode(DType from, DType to) {
   return is_signed(from) ? OpSConvert : OpUConvert;
 }
 
+bool uses(const Kernel& kernel, DType dtype) {
+  return std::ranges::any_of(kernel.code, [&](const auto& x) { return x.type.dtype == dtype; });
+}
+
+/// Cooperative matrices exist only there, and so does the scope that can stand in for Device.
+bool needs_vulkan_model(const Kernel& kernel, const SpirvOptions& options) {
+  return std::ranges::any_of(kernel.code, [&](const Instruction& x) {
+    const bool is_atomic = x.op == Op::atomic_and || x.op == Op::atomic_or;
+    return x.type.is_matrix() || (is_atomic && !options.has_device_scope);
+  });
+}
+
 class SpirvPrinter {
  public:
   SpirvPrinter(const Kernel& kernel, const SpirvOptions& options)
       : kernel_(kernel),
         options_(options),
-        // Cooperative matrices exist only in Vulkan's own memory model.
-        vulkan_model_(
-            std::ranges::any_of(kernel.code, [](const auto& x) { return x.type.is_matrix(); })),
-        memory_(module_, kernel, options.by_address, vulkan_model_) {}
+        vulkan_model_(needs_vulkan_model(kernel, options)),
+        memory_(module_, kernel, vulkan_model_) {}
 
   std::vector<uint32_t> print() {
     module_.require(Capability::Shader);
@@ -111,15 +121,15 @@ class SpirvPrinter {
   };
 
   void print_header(Id main) {
-    if (options_.by_address) {
+    if (kernel_.by_address) {
       module_.require(Capability::PhysicalStorageBufferAddresses,
                       "SPV_KHR_physical_storage_buffer");
     }
     if (vulkan_model_)
       module_.require(Capability::VulkanMemoryModel, "SPV_KHR_vulkan_memory_model");
     module_.add(header, OpMemoryModel,
-                {options_.by_address ? spv::AddressingModel::PhysicalStorageBuffer64
-                                     : spv::AddressingModel::Logical,
+                {kernel_.by_address ? spv::AddressingModel::PhysicalStorageBuffer64
+                                    : spv::AddressingModel::Logical,
                  vulkan_model_ ? spv::MemoryModel::Vulkan : spv::MemoryModel::GLSL450});
     Words entry =
         concatenated({spv::ExecutionModel::GLCompute, main}, SpirvModule::encode_string("main"));
@@ -127,10 +137,22 @@ class SpirvPrinter {
     module_.add(header, OpEntryPoint, entry);
     module_.add(header, OpExecutionMode,
                 {main, spv::ExecutionMode::LocalSize, kernel_.threads, 1, 1});
-    if (options_.preserve_nan) {
-      module_.require(Capability::SignedZeroInfNanPreserve, "SPV_KHR_float_controls");
-      module_.add(header, OpExecutionMode,
-                  {main, spv::ExecutionMode::SignedZeroInfNanPreserve, 32});
+    print_float_controls(main);
+  }
+
+  void print_float_controls(Id main) {
+    const auto demand = [&](Capability capability, spv::ExecutionMode mode, DType dtype) {
+      module_.require(capability, "SPV_KHR_float_controls");
+      module_.add(header, OpExecutionMode, {main, mode, bits_of(dtype)});
+    };
+    // Only fp16 is ever truncated, but a device may want one rounding mode for all types.
+    const bool rounds = !options_.trust_floats && uses(kernel_, DType::f16);
+    for (const DType dtype : {DType::f16, DType::f32, DType::f64}) {
+      if (dtype != DType::f32 && (options_.trust_floats || !uses(kernel_, dtype))) continue;
+      if (options_.preserve_nan)
+        demand(Capability::SignedZeroInfNanPreserve, spv::ExecutionMode::SignedZeroInfNanPreserve,
+               dtype);
+      if (rounds) demand(Capability::RoundingModeRTE, spv::ExecutionMode::RoundingModeRTE, dtype);
     }
   }
 
@@ -189,6 +211,13 @@ class SpirvPrinter {
     return filled;
   }
 
+  Id multiply_add(const Instruction& x) {
+    const Id sum = compute(GLSLstd450Fma, x.type, operands(x));
+    if (x.immediate == 1 && !options_.trust_floats)
+      module_.decorate(sum, spv::Decoration::NoContraction);
+    return sum;
+  }
+
   Id pointer(const Instruction& x) {
     return memory_.pointer(x.memory, x.type, operand(x, 0), x.immediate);
   }
@@ -226,7 +255,7 @@ class SpirvPrinter {
       case Op::apply:
         return compute(opcode_for(static_cast<ScalarOp>(x.immediate), operand_dtype(x)), x.type,
                        operands(x));
-      case Op::fma: return compute(GLSLstd450Fma, x.type, operands(x));
+      case Op::fma: return multiply_add(x);
       case Op::dot:
         module_.require(Capability::DotProduct, "SPV_KHR_integer_dot_product");
         module_.require(Capability::DotProductInput4x8BitPacked);
@@ -351,7 +380,7 @@ class SpirvPrinter {
 }  // namespace
 
 std::vector<uint32_t> to_spirv(const Kernel& kernel, const SpirvOptions& options) {
-  invariant(!options.by_address || !kernel.has_images(), "an image has no address");
+  invariant(!kernel.by_address || !kernel.has_images(), "an image has no address");
   return SpirvPrinter(kernel, options).print();
 }
 

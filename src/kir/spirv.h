@@ -9,10 +9,12 @@
 namespace pumice::kir {
 
 struct SpirvOptions {
-  /// Arguments are 64-bit addresses in the push constants, instead of bindings of descriptor set 0.
-  bool by_address = false;
   /// Forbid the driver to assume that there is no NaN or infinity.
   bool preserve_nan = false;
+  /// Leave out what tells a driver how to round, what not to regroup, and to keep NaN beyond fp32.
+  bool trust_floats = false;
+  /// A device that has enabled Vulkan's memory model may forbid the scope Device in any module.
+  bool has_device_scope = true;
 };
 
 /// The entry point is "main".

@@ -1,6 +1,7 @@
 #include "kir/spirv_memory.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "kir/spirv_types.h"
 
@@ -11,8 +12,6 @@ using spv::Decoration;
 using spv::StorageClass;
 using enum spv::Op;
 using enum SpirvModule::Section;
-
-int bytes_of(const Type& type) { return static_cast<int>(size_of(type.dtype)) * type.columns; }
 
 spv::ImageFormat image_format(DType texel) {
   using enum spv::ImageFormat;
@@ -40,7 +39,7 @@ Id SpirvMemory::block_type(const Type& element, bool is_read_only) {
   Id& block = blocks_[{element_type, is_read_only}];
   if (block != Id::none) return block;
   const Id array = module_.distinct_type(OpTypeRuntimeArray, {element_type});
-  module_.decorate(array, Decoration::ArrayStride, {bytes_of(element)});
+  module_.decorate(array, Decoration::ArrayStride, {element.bytes()});
   block = module_.distinct_type(OpTypeStruct, {array});
   module_.decorate(block, Decoration::Block);
   module_.decorate_member(block, 0, Decoration::Offset, {0});
@@ -127,22 +126,34 @@ Id SpirvMemory::address(int memory) {
   return module_.value(body, OpLoad, u64, {member});
 }
 
-Id SpirvMemory::pointer(int memory, const Type& type, Id index, int64_t offset) {
-  const Memory::Kind kind = kernel_.memories[memory].kind;
+Id SpirvMemory::addressed_pointer(int memory, const Type& type, Id index, int64_t offset) {
+  constexpr StorageClass storage = StorageClass::PhysicalStorageBuffer;
   const Id element = spirv_type(module_, type);
   const Id zero = spirv_word(module_, 0);
-  if (kind != Memory::Kind::shared && by_address_) {
-    constexpr StorageClass storage = StorageClass::PhysicalStorageBuffer;
-    const Id u64 = spirv_type(module_, {DType::u64});
-    const Id stride = spirv_constant(module_, Scalar::from_integer(bytes_of(type)), DType::u64);
-    const Id wide = module_.value(body, OpSConvert, u64, {index});
-    const Id distance = module_.value(body, OpIMul, u64, {wide, stride});
-    const Id start = module_.value(body, OpIAdd, u64, {address(memory), distance});
-    const Id block = spirv_pointer(module_, storage, block_type(type, kind == Memory::Kind::input));
-    return module_.value(
-        body, OpAccessChain, spirv_pointer(module_, storage, element),
-        {module_.value(body, OpConvertUToPtr, block, {start}), zero, spirv_word(module_, offset)});
-  }
+  const Id u64 = spirv_type(module_, {DType::u64});
+  const auto constant = [&](int64_t value) {
+    return spirv_constant(module_, Scalar::from_integer(value), DType::u64);
+  };
+  const Id stride = constant(type.bytes());
+  Id wide = module_.value(body, OpSConvert, u64, {index});
+  // A driver may work out an access chain's bytes in 32 bits.
+  if (offset * type.bytes() > INT32_MAX)
+    wide = module_.value(body, OpIAdd, u64, {wide, constant(std::exchange(offset, 0))});
+  const Id distance = module_.value(body, OpIMul, u64, {wide, stride});
+  const Id start = module_.value(body, OpIAdd, u64, {address(memory), distance});
+  const bool is_input = kernel_.memories[memory].kind == Memory::Kind::input;
+  const Id block = spirv_pointer(module_, storage, block_type(type, is_input));
+  return module_.value(
+      body, OpAccessChain, spirv_pointer(module_, storage, element),
+      {module_.value(body, OpConvertUToPtr, block, {start}), zero, spirv_word(module_, offset)});
+}
+
+Id SpirvMemory::pointer(int memory, const Type& type, Id index, int64_t offset) {
+  const Memory::Kind kind = kernel_.memories[memory].kind;
+  if (kind != Memory::Kind::shared && kernel_.by_address)
+    return addressed_pointer(memory, type, index, offset);
+  const Id element = spirv_type(module_, type);
+  const Id zero = spirv_word(module_, 0);
   if (offset != 0) {
     index = module_.value(body, OpIAdd, spirv_type(module_, {DType::u32}),
                           {index, spirv_word(module_, offset)});
@@ -156,7 +167,7 @@ Id SpirvMemory::pointer(int memory, const Type& type, Id index, int64_t offset) 
 Words SpirvMemory::access_operands(int memory, const Type& type, bool writes) {
   using Access = spv::MemoryAccessMask;
   if (kernel_.memories[memory].kind != Memory::Kind::shared) {
-    return by_address_ ? Words{Access::Aligned, bytes_of(type)} : Words{};
+    return kernel_.by_address ? Words{Access::Aligned, type.bytes()} : Words{};
   }
   if (!vulkan_model_) return {};
   return {Access::NonPrivatePointer |

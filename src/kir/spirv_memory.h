@@ -13,8 +13,8 @@ namespace pumice::kir {
 /// of descriptor set 0, or the 64-bit address `i` in the push constants.
 class SpirvMemory {
  public:
-  SpirvMemory(SpirvModule& module, const Kernel& kernel, bool by_address, bool vulkan_model)
-      : module_(module), kernel_(kernel), by_address_(by_address), vulkan_model_(vulkan_model) {}
+  SpirvMemory(SpirvModule& module, const Kernel& kernel, bool vulkan_model)
+      : module_(module), kernel_(kernel), vulkan_model_(vulkan_model) {}
 
   /// A pointer to element `index + offset` of a memory seen as an array of `type`.
   Id pointer(int memory, const Type& type, Id index, int64_t offset);
@@ -31,11 +31,11 @@ class SpirvMemory {
   Id shared_pointer(int memory, const Type& type, Id index);
   Id descriptor(int memory, const Type& type);
   Id address(int memory);
+  Id addressed_pointer(int memory, const Type& type, Id index, int64_t offset);
   uint32_t argument_number(int memory) const;
 
   SpirvModule& module_;
   const Kernel& kernel_;
-  bool by_address_;
   bool vulkan_model_;
   Id push_constants_ = Id::none;
   std::map<std::pair<Id, bool>, Id> blocks_;

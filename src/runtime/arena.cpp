@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+#include "device/pieces.h"
 #include "ir/texture.h"
 
 namespace pumice::runtime {
@@ -35,15 +37,18 @@ Arena::Arena(const OpenDevice& device, std::span<const Tenant> tenants, device::
     images_.push_back(tenant.image ? device.device->create_image(*tenant.image) : nullptr);
     const device::Needs needs =
         tenant.image ? images_.back()->needs() : device::Needs{tenant.bytes};
+    require<OutOfMemoryError>(!tenant.image || needs.bytes <= device.target.limits.piece_bytes(),
+                              "an image of {} bytes is too large for one allocation", needs.bytes);
     requests.push_back({needs.bytes, tenant.first, tenant.last, needs.alignment});
     of_all.alignment = std::max(of_all.alignment, needs.alignment);
     of_all.memory_types &= needs.memory_types;
   }
   plan_ = planner(requests, device.target.limits);
   for (const int64_t bytes : plan_.block_bytes)
-    blocks_.push_back(device.device->allocate(bytes, kind, of_all));
+    blocks_.push_back(
+        device::allocate_in_pieces(*device.device, device.target.limits, bytes, kind, of_all));
   for (size_t i = 0; i < images_.size(); ++i) {
-    if (images_[i]) images_[i]->bind((*this)[i]);
+    if (images_[i]) images_[i]->bind(device::pieces_of((*this)[i])[0]);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "base/error.h"
+#include "device/pieces.h"
 
 namespace pumice::runtime {
 namespace {
@@ -61,8 +62,9 @@ void Backing::write(const Array& bytes, const Tenant& tenant) {
   if (!device_) {
     std::copy_n(bytes.data(), tenant.bytes, host_.mutable_data());
   } else if (tenant.bytes > 0) {
-    const auto staging = device_->device->allocate(tenant.bytes, MemoryKind::upload);
-    std::copy_n(bytes.data(), tenant.bytes, staging->host());
+    const auto staging = device::allocate_in_pieces(*device_->device, device_->target.limits,
+                                                    tenant.bytes, MemoryKind::upload);
+    copy_all(device::transfers_to({staging.get(), 0, tenant.bytes}, bytes.data()));
     const device::Span to = tenant.image ? span() : span().part(0, tenant.bytes);
     run(device::Copy{{staging.get(), 0, tenant.bytes}, to, texels_of(tenant)});
   }
@@ -72,10 +74,11 @@ void Backing::read(Array& bytes, const Tenant& tenant) const {
   if (!device_) {
     std::copy_n(host_.data(), tenant.bytes, bytes.mutable_data());
   } else if (tenant.bytes > 0) {
-    const auto staging = device_->device->allocate(tenant.bytes, MemoryKind::download);
+    const auto staging = device::allocate_in_pieces(*device_->device, device_->target.limits,
+                                                    tenant.bytes, MemoryKind::download);
     const device::Span from = tenant.image ? span() : span().part(0, tenant.bytes);
     run(device::Copy{from, {staging.get(), 0, tenant.bytes}, texels_of(tenant)});
-    std::copy_n(staging->host(), tenant.bytes, bytes.mutable_data());
+    copy_all(device::transfers_from({staging.get(), 0, tenant.bytes}, bytes.mutable_data()));
   }
 }
 

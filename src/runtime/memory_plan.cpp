@@ -30,15 +30,17 @@ int64_t peak_bytes(std::span<const Request> requests) {
   return peak;
 }
 
-/// The lowest place for `bytes` that avoids `taken`, which is sorted.
+/// The lowest place for `bytes` that avoids `taken`, which is sorted. Only at a block's start may
+/// it reach past one allocation.
 MemoryPlan::Place first_fit(int64_t bytes, int64_t alignment,
                             const std::vector<MemoryPlan::Place>& taken, const Limits& limits) {
+  const int64_t piece_bytes = limits.piece_bytes();
   MemoryPlan::Place place = {0, 0, bytes};
   for (const MemoryPlan::Place& other : taken) {
     if (other.block < place.block) continue;
     if (other.block > place.block || place.offset + bytes <= other.offset) break;
     place.offset = std::max(place.offset, round_up(other.offset + other.bytes, alignment));
-    if (place.offset + bytes > limits.allocation_bytes) place = {place.block + 1, 0, bytes};
+    if (place.offset + bytes > piece_bytes) place = {place.block + 1, 0, bytes};
   }
   return place;
 }
@@ -47,10 +49,9 @@ MemoryPlan::Place first_fit(int64_t bytes, int64_t alignment,
 void place(MemoryPlan& plan, size_t i, const Request& request,
            const std::vector<MemoryPlan::Place>& taken, const Limits& limits) {
   const int64_t bytes = request.bytes;
-  require<OutOfMemoryError>(
-      bytes <= limits.allocation_bytes - granule,
-      "a tensor of {} bytes is too large: the device's memory holds at most {} in one piece", bytes,
-      limits.allocation_bytes);
+  require<OutOfMemoryError>(bytes <= limits.memory_bytes,
+                            "a tensor of {} bytes is too large for the device's {} bytes of memory",
+                            bytes, limits.memory_bytes);
   const MemoryPlan::Place found = plan.places[i] = first_fit(
       whole_granules(bytes), std::max(request.alignment, limits.buffer_alignment), taken, limits);
   plan.block_bytes.resize(std::max(plan.block_bytes.size(), found.block + 1));

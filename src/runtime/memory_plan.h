@@ -28,6 +28,7 @@ struct MemoryPlan {
   };
 
   std::vector<Place> places;  ///< One per request.
+  /// One is larger than an allocation only if a single tensor is.
   std::vector<int64_t> block_bytes;
   /// The most that is alive at once: no plan can be smaller.
   int64_t live_bytes = 0;

@@ -166,7 +166,7 @@ void Program::fill(const Staging& staging, const Edges& edges, const Sizes& size
   for (size_t i = 0; i < graph_.inputs.size(); ++i) {
     const std::optional<Array>& host = edges[i].host;
     if (host && host->nbytes() > 0)
-      transfers.push_back({staging.source(i), host->data(), host->nbytes()});
+      transfers = concatenated(std::move(transfers), staging.transfers_in(i, *host));
   }
   copy_all(transfers);
   for (size_t i = 0; i < sizes_.size(); ++i) {
@@ -210,7 +210,7 @@ void Program::run(const Edges& edges, const Sizes& sizes) {
   for (size_t i = graph_.inputs.size(); i < edges.size(); ++i) {
     std::optional<Array>& host = edges.outputs[i - edges.inputs.size()].host;
     if (host && host->nbytes() > 0)
-      transfers.push_back({host->mutable_data(), staging.result(i), host->nbytes()});
+      transfers = concatenated(std::move(transfers), staging.transfers_out(i, *host));
   }
   copy_all(transfers);
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "device/pieces.h"
+
 namespace pumice::runtime {
 namespace {
 
@@ -62,6 +64,16 @@ void Staging::allocate(const OpenDevice& device, MemoryKind kind, bool (*is_chos
   const Arena& arena = arenas_.emplace_back(Arena::in_order(device, tenants, kind));
   spans.resize(slots_.size());
   for (size_t i = 0; i < chosen.size(); ++i) spans[chosen[i]] = arena[i];
+}
+
+std::vector<Transfer> Staging::transfers_in(size_t slot, const Array& array) const {
+  return device::transfers_to(sources_[slot].part(0, static_cast<int64_t>(array.nbytes())),
+                              array.data());
+}
+
+std::vector<Transfer> Staging::transfers_out(size_t slot, Array& array) const {
+  return device::transfers_from(results_[slot].part(0, static_cast<int64_t>(array.nbytes())),
+                                array.mutable_data());
 }
 
 std::vector<device::Command> Staging::around(std::span<const device::Command> kernels) const {

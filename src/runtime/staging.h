@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "base/transfers.h"
 #include "runtime/arena.h"
 
 namespace pumice::runtime {
@@ -26,6 +27,9 @@ class Staging {
   const device::Span& on_device(size_t slot) const { return on_device_[slot]; }
   std::byte* source(size_t slot) const { return sources_[slot].host(); }
   const std::byte* result(size_t slot) const { return results_[slot].host(); }
+  /// Those two are for a few words. An array may lie in several allocations, with a copy for each.
+  std::vector<Transfer> transfers_in(size_t slot, const Array& array) const;
+  std::vector<Transfer> transfers_out(size_t slot, Array& array) const;
 
   /// `kernels`, between the copies that they need.
   std::vector<device::Command> around(std::span<const device::Command> kernels) const;

@@ -29,17 +29,24 @@ struct Limits {
   int64_t image_3d = 256;
   int64_t sampled_images = 16;  ///< That one kernel reads.
   int64_t storage_images = 4;   ///< That one kernel writes.
+
+  /// A larger tensor takes several bindings, each for so many of its bytes.
+  int64_t window_bytes() const;
+  /// A larger tensor takes several allocations of this size, which is a whole number of windows.
+  int64_t piece_bytes() const;
 };
 
 struct Features {
-  bool fp16 = false;  ///< Arithmetic and conversions. Storing fp16 needs no feature.
+  bool fp16 = false;  ///< Conversions that round to nearest. Storing fp16 needs no feature.
   bool fp64 = false;
   bool int64 = false;
   bool storage16 = false;  ///< Writing less than a word without atomics.
   bool storage8 = false;
   bool address = false;        ///< Passing buffers as pointers instead of descriptors.
   bool preserves_nan = false;  ///< The driver can be told to keep NaN and infinities.
-  bool integer_dot = false;    ///< One instruction for the dot product of four signed bytes.
+  /// Unasked, it keeps those of every type, rounds to nearest, and leaves a chain of fma in order.
+  bool has_strict_floats = false;
+  bool integer_dot = false;  ///< One instruction for the dot product of four signed bytes.
 };
 
 struct Target {
@@ -47,6 +54,7 @@ struct Target {
   bool is_software = false;
   /// Its kernels read textures faster than buffers, as Adreno's do.
   bool prefers_textures = false;
+  bool avoids_matrix_attention = false;
   /// Workgroups that run truly at once: NVIDIA's SMs, AMD's CUs, a CPU's cores.
   int64_t compute_units = 16;
   Limits limits;
@@ -58,8 +66,8 @@ struct Target {
   std::vector<Requirement> requirements = {};
 };
 
-/// `target` with the features hidden that `names` lists, separated by commas.
-/// Throws InputError for an unknown name.
+/// `target` with the features hidden that `names` lists, separated by commas. An entry such as
+/// "threads=256" lowers one of its limits. Throws InputError for an entry that is neither.
 Target without_features(Target target, std::string_view names);
 
 /// The names, as without_features takes them, of the features that `target` has.

@@ -20,7 +20,17 @@ namespace backend = device::vulkan;
 #define VK(name) \
   reinterpret_cast<PFN_vk##name>(gpu.get_instance_proc_addr(gpu.instance, "vk" #name))
 
-/// With all that pumice wishes for, or with no feature at all.
+/// Vulkan's memory model then forbids that scope, even to kernels that do not use the model.
+void disable_device_scope(const VkPhysicalDeviceFeatures2& features) {
+  for (auto* next = static_cast<VkBaseOutStructure*>(features.pNext); next != nullptr;
+       next = next->pNext) {
+    if (next->sType != VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_MEMORY_MODEL_FEATURES) continue;
+    reinterpret_cast<VkPhysicalDeviceVulkanMemoryModelFeatures*>(next)
+        ->vulkanMemoryModelDeviceScope = VK_FALSE;
+  }
+}
+
+/// With nearly all that pumice wishes for, or with no feature at all.
 class Adopted : public testing::TestWithParam<bool> {
  protected:
   void SetUp() override {
@@ -35,6 +45,7 @@ class Adopted : public testing::TestWithParam<bool> {
                                .queueCreateInfoCount = 1,
                                .pQueueCreateInfos = &queues};
     if (GetParam()) {
+      disable_device_scope(wishes.features());
       info.pNext = &wishes.features();
       info.enabledExtensionCount = wishes.extensions().size();
       info.ppEnabledExtensionNames = wishes.extensions().data();
@@ -164,6 +175,15 @@ constexpr VkBufferCreateInfo buffer_info = {
 TEST_P(Adopted, UsesOnlyTheFeaturesThatAreEnabled) {
   const device::Description own = backend::find_adapters(*instance).at(0)->description();
   EXPECT_EQ(doubling().device().features.empty(), !GetParam() || feature_names(own.target).empty());
+}
+
+TEST_P(Adopted, ReportsABadIndexInAScopeThatItAllows) {
+  Graph g;
+  g.output("y", g.op("Gather",
+                     {g.input("x", {DType::f32, {1, 3, 2, 2}}), g.input("at", {DType::i32, {1}})}));
+  Session session(g, {.device = device->id()});
+  const Inputs inputs = {{"x", multiples_of(1)}, {"at", Array({1}, std::vector{5})}};
+  EXPECT_TRUE(fails_with<InputError>("out of range", [&] { session.run(inputs, {}); }));
 }
 
 TEST_P(Adopted, RecordsARunFromItsImageToItsBuffer) {

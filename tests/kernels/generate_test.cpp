@@ -5,12 +5,16 @@
 #include <spirv-tools/libspirv.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <filesystem>
 #include <set>
 
+#include "api/graph_access.h"
 #include "base/error.h"
 #include "base/lists.h"
 #include "ir/print.h"
 #include "kir/spirv.h"
+#include "ops/lower.h"
 #include "support/errors.h"
 #include "support/model.h"
 #include "support/targets.h"
@@ -45,19 +49,37 @@ void expect_within_limits(const kir::Kernel& kernel, const Target& target) {
   EXPECT_LE(kernel.shared_bytes(), target.limits.shared_bytes);
   EXPECT_LE(kernel.grid_x, target.limits.grid_width);
   EXPECT_LE(kernel.grid_y, 65535);
-  EXPECT_LE(std::ssize(kernel.arguments()), target.limits.buffers);
+  int64_t buffers = 0;
+  for (const int place : kernel.arguments()) {
+    buffers += kernel.memories[place].is_image() ? 0 : 1;
+    EXPECT_LE(kernel.memories[place].most_bytes,
+              kernel.by_address ? target.limits.allocation_bytes : target.limits.buffer_bytes);
+  }
+  EXPECT_LE(buffers,
+            kernel.by_address ? target.limits.push_constant_bytes / 8 : target.limits.buffers);
   EXPECT_TRUE(kernel.subgroup_size == 0 || kernel.subgroup_size == target.subgroup_size);
 }
 
 void expect_runnable(const kir::Kernel& kernel, const Target& target) {
   expect_within_limits(kernel, target);
-  const Words code = kir::to_spirv(kernel, {.by_address = target.features.address,
-                                            .preserve_nan = target.features.preserves_nan});
+  const Words code =
+      kir::to_spirv(kernel, {target.features.preserves_nan, target.features.has_strict_floats});
   EXPECT_EQ(spirv_val(code), "");
   constexpr uint32_t shader = 1;
   if (feature_names(target).empty()) {
     EXPECT_EQ(capabilities_of(code), Words{shader});
   }
+}
+
+/// With the fixed shapes that the file declares.
+ir::Graph lowered_file(const std::filesystem::path& path) {
+  const Graph model = load_onnx(path.string());
+  ops::Example example;
+  for (const Port& port : model.inputs()) {
+    example.shapes.push_back(
+        map_each(port.shape.value(), [](const Dimension& d) { return Sym(d.size.value()); }));
+  }
+  return ops::lower(*GraphAccess::model(model), example).graph;
 }
 
 TestModel one_operator(const std::string& type, const std::vector<Syms>& shapes,
@@ -71,11 +93,17 @@ class InventedTarget : public testing::TestWithParam<Target (*)()> {
  protected:
   /// Returns the families of the model's kernels.
   std::set<Family> expect_all_runnable(const TestModel& model, bool fp16) const {
-    const ir::Graph graph = model.optimized(target, {.fp16 = fp16});
+    return expect_all_runnable(model.lowered(), fp16, model.variables());
+  }
+
+  std::set<Family> expect_all_runnable(ir::Graph graph, bool fp16, const Syms& sizes) const {
+    passes::optimize(graph, target, {.fp16 = fp16});
     std::set<Family> families;
+    std::set<Fingerprint> done;
     for (const ir::Node& node : graph.nodes) {
+      if (!done.insert(kernels::kernel_key(graph, node)).second) continue;
       SCOPED_TRACE(to_string(graph, node));
-      const kernels::Generated made = kernels::generate({graph, node, target, model.variables()});
+      const kernels::Generated made = kernels::generate({graph, node, target, sizes});
       expect_runnable(made.kernel, target);
       families.insert(made.family);
     }
@@ -148,8 +176,31 @@ TEST_P(InventedTarget, ReadsMoreTensorsThanItCanBind) {
   expect_all_runnable(m, false);
 }
 
+TEST_P(InventedTarget, TakesTensorsBeyondItsRangeAndItsAllocations) {
+  target.limits.buffers = std::max<int64_t>(target.limits.buffers, 24);
+  TestModel m;
+  const auto table = m.input({400'000, 768});
+  m.output(m.op("Gather", {table, m.input({length}, DType::i64)}));
+  m.output(m.op("MatMul", {table, m.input({768, 1})}));
+  m.output(m.op("Relu", {table}));
+  expect_all_runnable(m, false);
+}
+
+/// `./dev test --all` exports the zoo, and names its folder.
+TEST_P(InventedTarget, CompilesTheZoo) {
+  const char* zoo = std::getenv("PUMICE_ZOO");  // NOLINT(concurrency-mt-unsafe)
+  if (zoo == nullptr) GTEST_SKIP() << "PUMICE_ZOO is not set";
+  ASSERT_FALSE(std::filesystem::is_empty(zoo));
+  for (const std::filesystem::path& folder : std::filesystem::directory_iterator(zoo)) {
+    SCOPED_TRACE(folder.string());
+    const ir::Graph graph = lowered_file(folder / "model.onnx");
+    for (const bool fp16 : {false, true}) expect_all_runnable(graph, fp16, {});
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(All, InventedTarget,
-                         testing::Values(nvidia_like, unknown_lanes, bare_vulkan),
+                         testing::Values(nvidia_like, unknown_lanes, bare_vulkan, adreno_like,
+                                         mali_like, intel_like, amd_like, apple_like),
                          [](const auto& test) { return test.param().name; });
 
 TEST(Generate, AMissingFeatureIsNamed) {
@@ -158,6 +209,23 @@ TEST(Generate, AMissingFeatureIsNamed) {
     const ir::Graph graph = one_operator("Add", {{4}, {4}}, DType::f64).optimized(target);
     return kernels::generate({graph, graph.nodes[0], target});
   }));
+}
+
+TEST(Generate, TooFewBindingsForATensorAreNamed) {
+  const Target target = bare_vulkan();
+  EXPECT_TRUE(fails_with<UnsupportedError>("6 buffers of up to 134217728 bytes", [&] {
+    const ir::Graph graph = one_operator("Relu", {{80'000'000}}).optimized(target);
+    return kernels::generate({graph, graph.nodes[0], target});
+  }));
+}
+
+TEST(Generate, ATeamIsAPowerOfTwoWhereTheLimitOnThreadsIsNot) {
+  Target target = mali_like();
+  target.limits.threads = 896;
+  target.subgroup_size = 8;
+  const ir::Graph graph =
+      one_operator("Softmax", {{1, 8192}}).optimized(target, {.fewest_kernels = true});
+  EXPECT_EQ(kernels::generate({graph, graph.nodes[0], target}).kernel.threads, 512);
 }
 
 TEST(Generate, TheValidatorNoticesADamagedModule) {

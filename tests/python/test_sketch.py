@@ -111,7 +111,9 @@ def test_a_mistake_is_a_status_too():
     assert "another sketch" in pumice.Sketch().validate("Relu", x).reason
 
 
-def test_support_is_the_devices():
+def test_support_is_the_devices(monkeypatch):
+    monkeypatch.setenv("PUMICE_DISABLE", "address,limits")  # too few bindings to reach 16 GB
+
     def supports(shape, device=None):
         s = pumice.Sketch(device)
         return s.is_supported("Relu", s.input("x", "float64", shape))

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 #include "runtime/memory_plan.h"
@@ -33,7 +34,7 @@ void expect_within_its_block(const MemoryPlan& plan, size_t i, const Request& re
   EXPECT_EQ(place.bytes % 16, 0);
   EXPECT_EQ(place.offset % limits.buffer_alignment, 0);
   EXPECT_LE(place.offset + place.bytes, plan.block_bytes.at(place.block));
-  EXPECT_LE(plan.block_bytes.at(place.block), limits.allocation_bytes);
+  EXPECT_TRUE(place.offset == 0 || place.offset + place.bytes <= limits.allocation_bytes);
 }
 
 bool overlap(const MemoryPlan::Place& a, const MemoryPlan::Place& b) {
@@ -43,7 +44,7 @@ bool overlap(const MemoryPlan::Place& a, const MemoryPlan::Place& b) {
 TEST(MemoryPlan, TensorsThatAreAliveTogetherNeverOverlap) {
   Random random(1);
   for (int round = 0; round < 300; ++round) {
-    const Limits limits = {.allocation_bytes = round % 2 == 0 ? 4096 : 1 << 20,
+    const Limits limits = {.allocation_bytes = std::array{1024, 4096, 1 << 20}.at(round % 3),
                            .buffer_alignment = 64};
     const std::vector<Request> requests = random_requests(random);
     const MemoryPlan plan = plan_memory(requests, limits);
@@ -88,7 +89,7 @@ TEST(MemoryPlan, RefusesWhatTheDeviceCannotHold) {
   const auto plan = [](const std::vector<Request>& requests) {
     return plan_memory(requests, {.allocation_bytes = 4096, .memory_bytes = 8192});
   };
-  EXPECT_TRUE(fails_with<OutOfMemoryError>("5000 bytes", [&] { plan({{5000, 0, 0}}); }));
+  EXPECT_TRUE(fails_with<OutOfMemoryError>("9000 bytes", [&] { plan({{9000, 0, 0}}); }));
   EXPECT_TRUE(fails_with<OutOfMemoryError>("8192 bytes", [&] {
     plan({{3000, 0, 0}, {3000, 0, 0}, {3000, 0, 0}});
   }));

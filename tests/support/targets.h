@@ -18,4 +18,16 @@ Target unknown_lanes();
 /// Vulkan 1.1 with no optional feature, and the least of every limit.
 Target bare_vulkan();
 
+// After what such GPUs report, with their quirks worked around.
+/// An Adreno 740: textures, subgroups of 64, and buffers of 128 MiB.
+Target adreno_like();
+/// A Mali-G72: 384 threads, no int64 or addresses, and no promise of full subgroups.
+Target mali_like();
+/// An Xe2: matrices of 8x16x16.
+Target intel_like();
+/// An RDNA3, whose lanes hold each element of an operand twice, so that the probe gives up.
+Target amd_like();
+/// An M1 under MoltenVK: 31 bindings, and 8 images to write.
+Target apple_like();
+
 }  // namespace pumice::test

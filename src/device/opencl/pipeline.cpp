@@ -69,6 +69,7 @@ OpenclPipeline::OpenclPipeline(const Context& context, const kir::Kernel& kernel
     : grid{static_cast<size_t>(kernel.grid_x * kernel.threads), static_cast<size_t>(kernel.grid_y)},
       workgroup{static_cast<size_t>(kernel.threads), 1} {
   pooled = kernel.pooled;
+  windows = kernel.windows;
   program_ = compile_cached(context, kir::to_opencl(kernel, context.adapter().subgroups), cache);
 }
 

@@ -5,6 +5,7 @@
 #include "base/lists.h"
 #include "device/opencl/resources.h"
 #include "device/opencl/steps.h"
+#include "device/pieces.h"
 #include "device/pooling.h"
 
 namespace pumice::device::opencl {
@@ -26,7 +27,8 @@ class OpenclRecording final : public Recording {
         queue_(context_->queue(timing != Timing::none)) {
     for (const Command& command : commands) {
       const size_t first = steps_.size();
-      for (const Command& part : with_pool({&command, 1}, pool_)) steps_.push_back(step_for(part));
+      for (const Command& part : with_windows(with_pool({&command, 1}, pool_)))
+        steps_.push_back(step_for(part));
       if (timing == Timing::each) timed_.push_back({first, steps_.size() - 1});
       dispatches_ += std::holds_alternative<Dispatch>(command) ? 1 : 0;
     }

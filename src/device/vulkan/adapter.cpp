@@ -9,8 +9,29 @@
 namespace pumice::device::vulkan {
 namespace {
 
-/// Its PCI vendor number.
-constexpr uint32_t qualcomm = 0x5143;
+Driver driver_of(VkDriverId id) {
+  switch (id) {
+    case VK_DRIVER_ID_MOLTENVK: return Driver::moltenvk;
+    case VK_DRIVER_ID_NVIDIA_PROPRIETARY: return Driver::nvidia;
+    case VK_DRIVER_ID_MESA_TURNIP: return Driver::turnip;
+    default: return Driver::other;
+  }
+}
+
+/// Each kind of binding has a limit for a stage and one for a set, and all kinds share a third.
+void set_bindings(Limits& limits, const VkPhysicalDeviceLimits& given) {
+  limits.buffers =
+      std::min(given.maxPerStageDescriptorStorageBuffers, given.maxDescriptorSetStorageBuffers);
+  limits.sampled_images =
+      std::min(given.maxPerStageDescriptorSampledImages, given.maxDescriptorSetSampledImages);
+  limits.storage_images =
+      std::min(given.maxPerStageDescriptorStorageImages, given.maxDescriptorSetStorageImages);
+  const int64_t all = given.maxPerStageResources;
+  if (limits.buffers + limits.sampled_images + limits.storage_images <= all) return;
+  limits.sampled_images = std::min(limits.sampled_images, all / 4);
+  limits.storage_images = std::min(limits.storage_images, all / 4);
+  limits.buffers = std::min(limits.buffers, all - limits.sampled_images - limits.storage_images);
+}
 
 DeviceKind kind_of(VkPhysicalDeviceType type) {
   switch (type) {
@@ -49,6 +70,7 @@ Adapter::Adapter(const Api& api, VkPhysicalDevice handle, QueueFamily queue,
                  const VkDeviceCreateInfo* created)
     : handle_(handle), queue_(queue) {
   query(api, created);
+  has_device_scope_ = memory_model_.vulkanMemoryModel <= memory_model_.vulkanMemoryModelDeviceScope;
   if (created != nullptr) keep_enabled_features(*created);
   const VkPhysicalDeviceFeatures core = features_.features;
   // The core features that we do not use stay off, since robustBufferAccess costs time.
@@ -61,22 +83,12 @@ Adapter::Adapter(const Api& api, VkPhysicalDevice handle, QueueFamily queue,
   Target& target = description_.target;
   target.name = properties_.properties.deviceName;
   target.is_software = description_.kind == DeviceKind::software;
-  target.prefers_textures = properties_.properties.vendorID == qualcomm;
   target.compute_units = compute_units();
   target.limits = limits(api);
-  target.features = {.fp16 = float16_.shaderFloat16 != 0,
-                     .fp64 = core.shaderFloat64 != 0,
-                     .int64 = core.shaderInt64 != 0,
-                     .storage16 = storage16_.storageBuffer16BitAccess != 0,
-                     .storage8 = storage8_.storageBuffer8BitAccess != 0,
-                     .address = address_.bufferDeviceAddress != 0,
-                     .preserves_nan = float_controls_.shaderSignedZeroInfNanPreserveFloat32 != 0};
-  // Where a GPU's driver emulates the instruction, floats are quicker.
-  target.features.integer_dot =
-      dots_.shaderIntegerDotProduct != 0 &&
-      (dot_speeds_.integerDotProduct4x8BitPackedSignedAccelerated != 0 || target.is_software);
+  target.features = usable_features();
   target.subgroup_size = subgroup_size();
   target.matrix = find_matrix_unit(api);
+  target = with_quirks(target, identity());
 }
 
 /// Asks for extensions by name even where a later Vulkan has absorbed them: one path serves all.
@@ -99,17 +111,20 @@ void Adapter::query(const Api& api, const VkDeviceCreateInfo* created) {
   if (enable(VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME)) link(features_, float16_);
   if (enable(VK_KHR_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME)) link(features_, address_);
   if (enable(VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME)) link(features_, memory_model_);
-  if (enable(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME)) link(features_, matrices_);
+  if (enable(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME)) {
+    link(features_, matrices_);
+    link(properties_, matrix_stages_);
+  }
   if (enable(VK_KHR_TIMELINE_SEMAPHORE_EXTENSION_NAME)) link(features_, timelines_);
   if (enable(VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME)) link(properties_, float_controls_);
-  if (enable(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME)) {
-    link(features_, dots_);
-    link(properties_, dot_speeds_);
-  }
+  if (enable(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME)) link(features_, dots_);
   if (enable(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) {
     link(features_, size_control_);
     link(properties_, size_limits_);
   }
+  if (offered.contains(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME))
+    link(properties_, dot_speeds_);
+  if (offered.contains(VK_KHR_MAINTENANCE_4_EXTENSION_NAME)) link(properties_, buffers_);
   if (offered.contains(VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME)) link(properties_, driver_);
   if (offered.contains(VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME)) link(properties_, nvidia_);
   if (offered.contains(VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME)) link(properties_, amd_);
@@ -143,6 +158,51 @@ void Adapter::keep_enabled_features(const VkDeviceCreateInfo& created) {
   keep(size_control_, &decltype(size_control_)::computeFullSubgroups, v13.computeFullSubgroups);
   keep(dots_, &decltype(dots_)::shaderIntegerDotProduct, v13.shaderIntegerDotProduct);
   keep(matrices_, &decltype(matrices_)::cooperativeMatrix, VK_FALSE);
+  const auto model = given(memory_model_);
+  has_device_scope_ = (model.vulkanMemoryModel | v12.vulkanMemoryModel) <=
+                      (model.vulkanMemoryModelDeviceScope | v12.vulkanMemoryModelDeviceScope);
+}
+
+Identity Adapter::identity() const {
+  const VkPhysicalDeviceProperties& device = properties_.properties;
+  return {
+      .vendor =
+          device.vendorID <= UINT16_MAX ? static_cast<Vendor>(device.vendorID) : Vendor::other,
+      .driver = driver_of(driver_.driverID),
+      .device = device.deviceID,
+      .vulkan = {VK_API_VERSION_MAJOR(device.apiVersion), VK_API_VERSION_MINOR(device.apiVersion),
+                 VK_API_VERSION_PATCH(device.apiVersion)},
+      .least_subgroup_size = size_limits_.minSubgroupSize,
+      .warps_per_unit = nvidia_.shaderWarpsPerSM,
+      .has_mixed_dot = dot_speeds_.integerDotProduct4x8BitPackedMixedSignednessAccelerated != 0};
+}
+
+Features Adapter::usable_features() const {
+  const VkPhysicalDeviceFloatControlsProperties& controls = float_controls_;
+  Features has;
+  has.fp64 = features_.features.shaderFloat64 != 0;
+  has.int64 = features_.features.shaderInt64 != 0;
+  // Unless told to round, a driver may truncate. Kernels round for themselves where it cannot be.
+  has.fp16 = float16_.shaderFloat16 != 0 && controls.shaderSignedZeroInfNanPreserveFloat16 != 0 &&
+             controls.shaderRoundingModeRTEFloat16 != 0 &&
+             controls.shaderRoundingModeRTEFloat32 != 0 &&
+             (!has.fp64 || controls.shaderRoundingModeRTEFloat64 != 0);
+  has.preserves_nan = controls.shaderSignedZeroInfNanPreserveFloat32 != 0 &&
+                      (!has.fp64 || controls.shaderSignedZeroInfNanPreserveFloat64 != 0);
+  has.storage16 = storage16_.storageBuffer16BitAccess != 0;
+  has.storage8 = storage8_.storageBuffer8BitAccess != 0;
+  has.address = address_.bufferDeviceAddress != 0;
+  // Where a GPU's driver emulates the instruction, floats are quicker.
+  has.integer_dot = dots_.shaderIntegerDotProduct != 0 &&
+                    (dot_speeds_.integerDotProduct4x8BitPackedSignedAccelerated != 0 ||
+                     description_.kind == DeviceKind::software);
+  return has;
+}
+
+/// A counter of fewer than 64 bits wraps.
+double Adapter::milliseconds_between(uint64_t start, uint64_t end) const {
+  const uint64_t ticks = (end - start) & (UINT64_MAX >> (64 - queue_.timestamp_bits));
+  return static_cast<double>(ticks) * properties_.properties.limits.timestampPeriod / 1e6;
 }
 
 int64_t Adapter::binding_alignment() const {
@@ -182,6 +242,7 @@ int64_t Adapter::subgroup_size() const {
 std::optional<MatrixUnit> Adapter::find_matrix_unit(const Api& api) const {
   const Target& target = description_.target;
   if (matrices_.cooperativeMatrix == 0 || memory_model_.vulkanMemoryModel == 0 ||
+      (matrix_stages_.cooperativeMatrixSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) == 0 ||
       !target.features.fp16 || target.subgroup_size == 0) {
     return std::nullopt;
   }
@@ -225,21 +286,21 @@ Limits Adapter::limits(const Api& api) const {
     threads =
         std::min<int64_t>(threads, size_limits_.maxComputeWorkgroupSubgroups * subgroup_size());
   }
-  return {.threads = threads,
-          .shared_bytes = given.maxComputeSharedMemorySize,
-          .grid_width = given.maxComputeWorkGroupCount[0],
-          .buffers = given.maxPerStageDescriptorStorageBuffers,
-          .buffer_bytes = given.maxStorageBufferRange,
-          .allocation_bytes =
-              static_cast<int64_t>(std::min(allocations_.maxMemoryAllocationSize, largest_heap)),
-          .memory_bytes = static_cast<int64_t>(largest_heap),
-          // A cache line at least, so that whole-line accesses stay whole.
-          .buffer_alignment = std::max<int64_t>(binding_alignment(), 128),
-          .push_constant_bytes = given.maxPushConstantsSize,
-          .image_2d = given.maxImageDimension2D,
-          .image_3d = given.maxImageDimension3D,
-          .sampled_images = given.maxPerStageDescriptorSampledImages,
-          .storage_images = given.maxPerStageDescriptorStorageImages};
+  Limits limits = {
+      .threads = threads,
+      .shared_bytes = given.maxComputeSharedMemorySize,
+      .grid_width = given.maxComputeWorkGroupCount[0],
+      .buffer_bytes = given.maxStorageBufferRange,
+      .allocation_bytes = static_cast<int64_t>(std::min(
+          {allocations_.maxMemoryAllocationSize, buffers_.maxBufferSize, VkDeviceSize{INT64_MAX}})),
+      .memory_bytes = static_cast<int64_t>(largest_heap),
+      // A cache line at least, so that whole-line accesses stay whole.
+      .buffer_alignment = std::max<int64_t>(binding_alignment(), 128),
+      .push_constant_bytes = given.maxPushConstantsSize,
+      .image_2d = given.maxImageDimension2D,
+      .image_3d = given.maxImageDimension3D};
+  set_bindings(limits, given);
+  return limits;
 }
 
 std::optional<QueueFamily> find_compute_queue(const Api& api, VkPhysicalDevice device,
@@ -251,7 +312,7 @@ std::optional<QueueFamily> find_compute_queue(const Api& api, VkPhysicalDevice d
       });
   for (uint32_t i = 0; i < families.size(); ++i) {
     if (index.value_or(i) == i && (families[i].queueFlags & VK_QUEUE_COMPUTE_BIT) != 0)
-      return {{i, families[i].timestampValidBits > 0}};
+      return {{i, families[i].timestampValidBits}};
   }
   return std::nullopt;
 }

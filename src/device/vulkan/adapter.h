@@ -6,12 +6,13 @@
 
 #include "device/vulkan/instance.h"
 #include "device/vulkan/vulkan.h"
+#include "target/quirks.h"
 
 namespace pumice::device::vulkan {
 
 struct QueueFamily {
   uint32_t index;
-  bool has_timestamps;
+  uint32_t timestamp_bits;
 };
 
 /// Its structures point at each other, so it does not move.
@@ -26,7 +27,7 @@ class Adapter {
 
   VkPhysicalDevice handle() const { return handle_; }
   uint32_t queue_family() const { return queue_.index; }
-  bool has_timestamps() const { return queue_.has_timestamps; }
+  bool has_timestamps() const { return queue_.timestamp_bits > 0; }
   const Description& description() const { return description_; }
 
   /// For vkCreateDevice: every feature and extension that the description relies on.
@@ -38,7 +39,10 @@ class Adapter {
     return size_limits_.minSubgroupSize != size_limits_.maxSubgroupSize;
   }
   bool can_require_full_subgroups() const { return size_control_.computeFullSubgroups != 0; }
-  double nanoseconds_per_tick() const { return properties_.properties.limits.timestampPeriod; }
+  /// Whether kernels may name the memory scope Device.
+  bool has_device_scope() const { return has_device_scope_; }
+  /// From one timestamp to a later one.
+  double milliseconds_between(uint64_t start, uint64_t end) const;
   bool has_timelines() const { return timelines_.timelineSemaphore != 0; }
   int64_t image_granularity() const {
     return static_cast<int64_t>(properties_.properties.limits.bufferImageGranularity);
@@ -51,6 +55,8 @@ class Adapter {
  private:
   void query(const Api& api, const VkDeviceCreateInfo* created);
   void keep_enabled_features(const VkDeviceCreateInfo& created);
+  Identity identity() const;
+  Features usable_features() const;
   int64_t compute_units() const;
   int64_t subgroup_size() const;
   std::optional<MatrixUnit> find_matrix_unit(const Api& api) const;
@@ -60,6 +66,7 @@ class Adapter {
   QueueFamily queue_;
   std::vector<const char*> enabled_;
   Description description_;
+  bool has_device_scope_ = true;
 
   VkPhysicalDeviceFeatures2 features_{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
   VkPhysicalDevice16BitStorageFeatures storage16_{
@@ -86,6 +93,10 @@ class Adapter {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES};
   VkPhysicalDeviceMaintenance3Properties allocations_{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES};
+  VkPhysicalDeviceMaintenance4Properties buffers_{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES, nullptr, VK_WHOLE_SIZE};
+  VkPhysicalDeviceCooperativeMatrixPropertiesKHR matrix_stages_{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_PROPERTIES_KHR};
   VkPhysicalDeviceDriverProperties driver_{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
   VkPhysicalDeviceFloatControlsProperties float_controls_{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES};

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/lists.h"
+#include "device/pieces.h"
 #include "device/pooling.h"
 #include "device/vulkan/memory.h"
 #include "device/vulkan/pipeline.h"
@@ -59,11 +60,12 @@ struct Encoder::Scope {
 Encoder::Encoder(std::shared_ptr<Context> context, VkCommandBuffer buffer,
                  std::span<const Command> commands, const std::function<void()>& after_each)
     : context_(std::move(context)), api_(context_->api()), buffer_(buffer) {
-  std::vector<Command> with_copies;
+  std::vector<Command> rewritten;
   if (const int64_t bytes = pool_bytes(commands); bytes > 0) {
     pool_ = Allocator(context_).allocate(bytes, MemoryKind::device, {});
-    commands = with_copies = with_pool(commands, *pool_);
+    commands = rewritten = with_pool(commands, *pool_);
   }
+  commands = rewritten = with_windows(commands);
   create_descriptor_pool(commands);
   // Our own earlier runs were waited for, and so will this be. An application's work may be
   // neither.
@@ -214,10 +216,8 @@ void Encoder::write_descriptor(VkDescriptorSet set, uint32_t binding, const Argu
     image.imageLayout =
         image_of(span).layout(argument.is_written ? ImageState::stored : ImageState::sampled);
   } else {
-    const Target& target = context_->target();
-    require<UnsupportedError>(span.size <= target.limits.buffer_bytes,
-                              "a tensor of {} bytes exceeds the {} that {} can bind", span.size,
-                              target.limits.buffer_bytes, target.name);
+    invariant(span.size <= context_->target().limits.buffer_bytes,
+              "a binding of {} bytes was not split", span.size);
     buffer = {buffer_of(span).handle(VK_BUFFER_USAGE_STORAGE_BUFFER_BIT),
               static_cast<VkDeviceSize>(span.offset), static_cast<VkDeviceSize>(span.size)};
   }

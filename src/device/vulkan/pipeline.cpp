@@ -2,39 +2,17 @@
 
 #include <algorithm>
 
-#include "base/error.h"
 #include "base/lists.h"
 #include "kir/spirv.h"
 
 namespace pumice::device::vulkan {
 namespace {
 
-constexpr int64_t min_grid_height = 65535;
-
 std::vector<VkDescriptorType> descriptors_of(const kir::Kernel& kernel) {
   return map_each(kernel.arguments(), [&](int place) {
     const kir::Memory& memory = kernel.memories[place];
     return descriptor_type(memory.is_image(), memory.kind == kir::Memory::Kind::output);
   });
-}
-
-void require_within_limits(const kir::Kernel& kernel, const Target& target, bool by_address) {
-  const auto require_at_most = [&](int64_t needed, int64_t limit, std::string_view what) {
-    require<UnsupportedError>(needed <= limit, "a kernel needs {} {}, but the limit of {} is {}",
-                              needed, what, target.name, limit);
-  };
-  require_at_most(kernel.threads, target.limits.threads, "threads in a workgroup");
-  require_at_most(kernel.shared_bytes(), target.limits.shared_bytes, "bytes of shared memory");
-  require_at_most(kernel.grid_y, min_grid_height, "rows of workgroups");
-  if (by_address) return;
-  const auto count = [types = descriptors_of(kernel)](VkDescriptorType type) {
-    return std::ranges::count(types, type);
-  };
-  const Limits& limits = target.limits;
-  require_at_most(count(VK_DESCRIPTOR_TYPE_STORAGE_BUFFER), limits.buffers, "buffers");
-  require_at_most(count(VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE), limits.sampled_images, "images to read");
-  require_at_most(count(VK_DESCRIPTOR_TYPE_STORAGE_IMAGE), limits.storage_images,
-                  "images to write");
 }
 
 Owned<VkDescriptorSetLayout> make_set_layout(const std::shared_ptr<Context>& context,
@@ -104,15 +82,15 @@ VulkanPipeline::VulkanPipeline(const std::shared_ptr<Context>& context, const ki
     : grid_x(kernel.grid_x), grid_y(kernel.grid_y) {
   const Api& api = context->api();
   pooled = kernel.pooled;
+  windows = kernel.windows;
   const uint32_t arguments = kernel.arguments().size();
   const uint32_t address_bytes = arguments * sizeof(VkDeviceAddress);
-  const bool by_address = features.address && features.int64 && !kernel.has_images() &&
-                          address_bytes <= context->target().limits.push_constant_bytes;
-  require_within_limits(kernel, context->target(), by_address);
-  if (!by_address) set_layout = make_set_layout(context, kernel);
+  if (!kernel.by_address) set_layout = make_set_layout(context, kernel);
   layout = make_layout(context, set_layout.get(), address_bytes);
 
-  const std::vector<uint32_t> code = kir::to_spirv(kernel, {by_address, features.preserves_nan});
+  const std::vector<uint32_t> code = kir::to_spirv(
+      kernel,
+      {features.preserves_nan, features.has_strict_floats, context->adapter().has_device_scope()});
   const Owned<VkShaderModule> module(
       context, api.CreateShaderModule, api.DestroyShaderModule,
       VkShaderModuleCreateInfo{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,

@@ -6,9 +6,6 @@
 
 namespace pumice::device::vulkan {
 
-/// Takes its arguments as addresses in push constants if the device has them, they fit and none is
-/// an image, and as descriptors otherwise. Throws UnsupportedError for a kernel beyond the device's
-/// limits.
 struct VulkanPipeline final : Pipeline {
   VulkanPipeline(const std::shared_ptr<Context>& context, const kir::Kernel& kernel,
                  const Features& features, const DiskCache& cache);

@@ -36,10 +36,8 @@ class VulkanRecording final : public Recording {
                                    VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
           "reading timestamps");
     std::vector<double> milliseconds;
-    for (size_t i = 1; i < ticks.size(); ++i) {
-      milliseconds.push_back(static_cast<double>(ticks[i] - ticks[i - 1]) *
-                             context_->adapter().nanoseconds_per_tick() / 1e6);
-    }
+    for (size_t i = 1; i < ticks.size(); ++i)
+      milliseconds.push_back(context_->adapter().milliseconds_between(ticks[i - 1], ticks[i]));
     return milliseconds;
   }
 

@@ -25,9 +25,14 @@ bool fits(const ir::Type& type, const ir::Format& format, const Limits& limits) 
   if (!ir::fits_in_texel(type.dtype) || !ir::has_texels(format.layout)) return false;
   const int64_t most = format.storage == Storage::texture2d ? limits.image_2d : limits.image_3d;
   const Syms capacity = ir::to_syms(ir::capacity_of(type.shape));
-  return std::ranges::all_of(
-      ir::image_extents(format.layout, capacity, format.storage),
-      [&](const Sym& extent) { return extent.constant() > 0 && extent.constant() <= most; });
+  // An image cannot be split, and drivers pad it.
+  int64_t room =
+      limits.piece_bytes() / 2 / (texel_lanes * static_cast<int64_t>(size_of(type.dtype)));
+  for (const Sym& extent : ir::image_extents(format.layout, capacity, format.storage)) {
+    if (extent.constant() <= 0 || extent.constant() > most) return false;
+    room /= extent.constant();
+  }
+  return room > 0;
 }
 
 /// Two dimensions before three, whose images drivers pad more and cache less well.
