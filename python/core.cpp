@@ -83,6 +83,7 @@ NB_MODULE(_core, module) {
   // A Session may rightly outlive the interpreter, in a daemon thread or a traceback.
   nanobind::set_leak_warnings(false);
   nanobind::register_exception_translator(pumice::translate_error);
+  pumice::LongCall::find_main_thread();
   module.attr("version") = PUMICE_VERSION;
   pumice::bind_arrays(module);
   pumice::bind_graphs(module);

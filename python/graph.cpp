@@ -101,7 +101,7 @@ void bind_graphs(nb::module_& module) {
   bind_sketches(own);
   module.def("load_onnx", load_onnx, WithoutGil());
   module.def("parse_onnx", [](const Bytes& bytes) {
-    const nb::gil_scoped_release release;
+    const LongCall call;
     return parse_onnx(std::as_bytes(std::span(bytes.data(), bytes.size())));
   });
 }

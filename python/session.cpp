@@ -11,6 +11,20 @@ namespace {
 using Names = std::vector<std::string>;
 using Targets = std::map<std::string, Tensor>;
 
+/// Its destructor waits for its runs, which may be waiting for one that needs the GIL to look for
+/// signals. When the interpreter ends, nobody is left to want their results.
+struct BoundSession : Session {
+  explicit BoundSession(Session session) : Session(std::move(session)) {}
+  BoundSession(BoundSession&&) = default;
+  ~BoundSession() {
+    const ReleasedGil released;
+    const Interruptible until_exit([] {
+      if (Py_IsInitialized() == 0) throw Error("the interpreter is ending");
+    });
+    const Session last = std::move(static_cast<Session&>(*this));
+  }
+};
+
 void bind_options(nb::module_& module) {
   nb::enum_<Precision>(module, "Precision")
       .value("model", Precision::model)
@@ -38,16 +52,17 @@ void bind_options(nb::module_& module) {
       .def_rw("keep_warm", &Options::keep_warm)
       .def_rw("tune", &Options::tune)
       .def_rw("cache_dir", &Options::cache_dir)
+      .def_rw("memory_limit", &Options::memory_limit)
       .def_rw("seed", &Options::seed)
       .def_rw("disable", &Options::disable)
       .def_rw("validate", &Options::validate);
 }
 
-std::vector<Data> run(Session& session, const Inputs& inputs, Names outputs, Targets into) {
+std::vector<Data> run(BoundSession& session, const Inputs& inputs, Names outputs, Targets into) {
   return session.run(inputs, {std::move(outputs), std::move(into)});
 }
 
-Pending run_async(Session& session, const Inputs& inputs, Names outputs, Targets into) {
+Pending run_async(BoundSession& session, const Inputs& inputs, Names outputs, Targets into) {
   return session.run_async(inputs, {std::move(outputs), std::move(into)});
 }
 
@@ -60,11 +75,11 @@ void bind_sessions(nb::module_& module) {
       .def("done", &Pending::done)
       .def("cancel", &Pending::cancel);
   nb::class_<SizeRange>(module, "SizeRange").def(nb::init<int64_t, int64_t>());
-  nb::class_<Session>(module, "Session")
+  nb::class_<BoundSession>(module, "Session")
       .def("__init__",
-           [](Session* self, const Graph& graph, const Options& options) {
-             const nb::gil_scoped_release release;
-             new (self) Session(graph, options);
+           [](BoundSession* self, const Graph& graph, const Options& options) {
+             const LongCall call;
+             new (self) BoundSession(Session(graph, options));
            })
       .def("inputs", &Session::inputs)
       .def("outputs", &Session::outputs)
@@ -73,10 +88,11 @@ void bind_sessions(nb::module_& module) {
       .def("run_async", run_async, WithoutGil())
       .def("reset_state", &Session::reset_state, WithoutGil())
       .def("truncate_state", &Session::truncate_state, WithoutGil())
-      .def("clone", &Session::clone)
+      .def("clone", [](const BoundSession& session) { return BoundSession(session.clone()); })
       .def("warm_up", &Session::warm_up, WithoutGil())
       .def(
-          "explain", [](Session& session) { return to_json(session.explain()); }, WithoutGil());
+          "explain", [](BoundSession& session) { return to_json(session.explain()); },
+          WithoutGil());
 }
 
 }  // namespace pumice

@@ -19,7 +19,7 @@ void bind_tensors(nb::module_& module) {
           "__init__",
           [](Tensor* self, const Array& array, const std::string& layout, Storage storage,
              const std::string& device, std::optional<Quantization> quantization) {
-            const nb::gil_scoped_release release;
+            const LongCall call;
             new (self) Tensor(array, {layout, storage, device, quantization});
           },
           nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())

@@ -102,6 +102,9 @@ void add_device_options(CLI::App& app, Options& options) {
          "--cache-dir", options.cache_dir,
          "Where compiled kernels are kept (default: $PUMICE_CACHE_DIR, or the user's cache)")
       ->type_name("FOLDER");
+  add_parsed(app, "--memory-limit", options.memory_limit, parse_count,
+             "The most device memory that the model may hold (default: all)")
+      ->type_name("BYTES");
   add_parsed(app, "--keep-warm", options.keep_warm, parse_amount,
              "Keep the GPU's clock up for so long after a run, at a cost in power")
       ->type_name("SECONDS");

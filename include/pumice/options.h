@@ -36,8 +36,8 @@ enum class Weights : uint8_t {
 
 /// Set members by name: new ones will be added.
 struct Options {
-  /// "vulkan:N", part of a device's name, or "cpu" for the slow, plain reference. If empty:
-  /// $PUMICE_DEVICE, or else the best GPU, or else a software driver.
+  /// "vulkan:N", "opencl:N", part of a device's name, or "cpu" for the slow, plain reference. If
+  /// empty: $PUMICE_DEVICE, or else the best GPU, or else a software driver.
   std::string device = {};
   Precision precision = Precision::model;
   /// The names of nodes that Precision::fp16 leaves alone.
@@ -64,8 +64,12 @@ struct Options {
   bool tune = false;
   /// Where compiled kernels are kept. If empty: $PUMICE_CACHE_DIR, or else the user's cache folder.
   std::string cache_dir = {};
+  /// The most bytes of device memory that the Session and its clones may hold. What does not fit is
+  /// an OutOfMemoryError. 0 leaves it to the device.
+  int64_t memory_limit = 0;
   /// Device features to hide, beside those in $PUMICE_DISABLE: coopmat2, coopmat, fragments, fp16,
-  /// int64, int8, subgroups, address. An entry may list several, with commas between them.
+  /// int64, int8, subgroups, address; `limits` lowers its limits to Vulkan's least. An entry may
+  /// list several, with commas between them.
   std::vector<std::string> disable = {};
   /// Runs Khronos validation, synchronization included; so does PUMICE_VALIDATE=1. Any message is a
   /// DeviceError, and so is a missing layer.

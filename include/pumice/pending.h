@@ -28,7 +28,7 @@ class Pending {
   /// Whether `wait` would return at once.
   bool done() const;
   /// Says whether that was in time: the run then writes no output and no state. It is too late once
-  /// the work that writes them is on its way to the device.
+  /// the run has ended, or has begun to write a tensor of Fetch::into.
   bool cancel();
 
  private:

@@ -11,6 +11,7 @@
 #include "pumice/error.h"
 #include "pumice/files.h"
 #include "pumice/graph.h"
+#include "pumice/interruptible.h"
 #include "pumice/layout.h"
 #include "pumice/metadata.h"
 #include "pumice/operators.h"

@@ -75,6 +75,7 @@ class Options:
     keep_warm: float
     tune: bool
     cache_dir: str
+    memory_limit: int
     seed: int
     disable: list[str]
     validate: bool

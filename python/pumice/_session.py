@@ -69,6 +69,7 @@ class Session:
         tune: Measures kernel variants, and remembers the best.
         cache_dir: Where compiled kernels are kept. By default $PUMICE_CACHE_DIR, or else the
             user's cache folder.
+        memory_limit: The most bytes of device memory that the Session and its clones may hold.
         disable: Device features to hide, as a list or as one string with commas.
         validate: Runs Khronos validation. Any message is a DeviceError.
     """
@@ -91,6 +92,7 @@ class Session:
         keep_warm: float = 0,
         tune: bool = False,
         cache_dir: str | os.PathLike[str] | None = None,
+        memory_limit: int | None = None,
         disable: str | Iterable[str] | None = None,
         validate: bool = False,
     ) -> None:
@@ -109,6 +111,7 @@ class Session:
         options.keep_warm = seconds_option("keep_warm", keep_warm)
         options.tune = bool(tune)
         options.cache_dir = path_option("cache_dir", cache_dir)
+        options.memory_limit = limit_option("memory_limit", memory_limit)
         options.disable = names_option("disable", disable)
         options.validate = bool(validate)
         self._session = _core.Session(_load(model), options)
@@ -141,7 +144,8 @@ class Session:
 
         An input may be a Tensor, or anything that NumPy can make an array of, which is converted
         to the model's type if that loses nothing. A missing, unknown or ill-fitting input is an
-        InputError. The outputs in `into` are written to those Tensors.
+        InputError. The outputs in `into` are written to those Tensors. Ctrl-C ends the run, and
+        leaves the Session usable.
         """
         names = names_option("output_names", output_names)
         results = self._session.run(self._convert(input_feed), names, _targets(into))

@@ -31,6 +31,7 @@ Loaded::Loaded(const Graph& graph, const Options& options)
   require<InputError>(0 <= options.keep_warm && options.keep_warm <= max_keep_warm,
                       "keep_warm must be from 0 to {} seconds, not {}", max_keep_warm,
                       options.keep_warm);
+  runtime::end_turns_at_exit(state.device ? state.device->device.get() : nullptr);
   if (const auto shapes = fixed_shapes(interface.ports)) warm_up({*shapes}, false);
   if (state.device && options.keep_warm > 0)
     keep_warm.emplace(*state.device, std::chrono::duration<double>(options.keep_warm));
@@ -43,12 +44,13 @@ bool Loaded::warm_up(const std::vector<std::vector<Shape>>& examples, bool was_a
     empty.describe(call);
     return call;
   });
-  const std::scoped_lock lock(mutex);
+  const runtime::Turn turn(usage);
   return engine.warm_up(calls, was_asked);
 }
 
-std::vector<runtime::Operand> Loaded::run(const runtime::Call& call) {
-  const std::scoped_lock lock(mutex);
+std::vector<runtime::Operand> Loaded::run(runtime::Call& call, runtime::State& kept) {
+  const runtime::Turn turn(usage);
+  engine.with_room([&] { kept.join(call); });
   if (keep_warm) keep_warm->pause();
   std::vector<runtime::Operand> outputs = engine.run(call);
   if (keep_warm) keep_warm->resume();

@@ -1,7 +1,6 @@
 // A model on a device: what a Session shares with its clones.
 #pragma once
 
-#include <mutex>
 #include <optional>
 
 #include "api/interface.h"
@@ -18,7 +17,8 @@ struct Loaded {
 
   /// Compiles for inputs of these shapes. Says whether that could be done without data.
   bool warm_up(const std::vector<std::vector<Shape>>& examples, bool was_asked);
-  std::vector<runtime::Operand> run(const runtime::Call& call);
+  /// Joins `kept` to the call, and leaves it to the caller to advance that.
+  std::vector<runtime::Operand> run(runtime::Call& call, runtime::State& kept);
 
   std::shared_ptr<const ops::Model> model;
   Interface interface;
@@ -26,8 +26,8 @@ struct Loaded {
   runtime::StateSettings state;
   DeviceInfo device;
 
-  /// Guards what follows.
-  std::mutex mutex;
+  /// Of what follows. A turn at this is the last that a thread takes.
+  runtime::Usage usage;
   runtime::Engine engine;
   std::optional<runtime::KeepWarm> keep_warm;
   bool has_run = false;

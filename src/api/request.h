@@ -21,6 +21,7 @@ class Request {
   runtime::Call begin();
   /// What was asked for, from the outputs of that call.
   std::vector<Data> finish(const std::vector<runtime::Operand>& outputs);
+  bool has_targets() const { return !targets_.empty(); }
   /// Only gives the tensors of `into` their shapes.
   void resize_targets();
 

@@ -25,21 +25,22 @@ Inputs with_own_arrays(Inputs inputs) {
 struct Session::State {
   explicit State(std::shared_ptr<Loaded> shared) : loaded(std::move(shared)), kept(loaded->state) {}
 
-  std::vector<Data> run(Request& request, const Worker::Checkpoint& checkpoint) {
+  /// The state advances last, so that no run that fails has changed it.
+  std::vector<Data> run(Request& request, const Worker::Commit& commit) {
     runtime::Call call = request.begin();
-    call.on_segment = checkpoint;
-    kept.join(call);
-    const std::vector<runtime::Operand> outputs = loaded->run(call);
+    if (request.has_targets()) call.before_writing = commit;
+    const std::vector<runtime::Operand> outputs = loaded->run(call, kept);
+    if (commit) commit();
+    std::vector<Data> results = request.finish(outputs);
     kept.advance(outputs);
-    return request.finish(outputs);
+    return results;
   }
 
   /// Calls `action` after the runs so far, with nothing else using the engine or the state.
   template <class Action>
   auto in_turn(const Action& action) {
-    const runtime::Turn turn({}, {&usage});
-    turn.wait();
-    const std::scoped_lock lock(loaded->mutex);
+    const runtime::Turn in_session(usage);
+    const runtime::Turn at_engine(loaded->usage);
     return action();
   }
 
@@ -58,10 +59,20 @@ Session::Session(const Graph& graph, const Options& options)
     : Session(std::make_unique<State>(std::make_shared<Loaded>(graph, options))) {}
 Session::Session(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Session::Session(Session&&) noexcept = default;
-Session& Session::operator=(Session&&) noexcept = default;
-Session::~Session() = default;
 
-Session Session::clone() const { return Session(std::make_unique<State>(state_->loaded)); }
+Session& Session::operator=(Session&& other) noexcept {
+  const Session old(std::exchange(state_, std::move(other.state_)));
+  return *this;
+}
+
+Session::~Session() {
+  if (state_ && state_->usage.is_inherited()) abandon(std::move(state_));
+}
+
+Session Session::clone() const {
+  state_->usage.require_here();
+  return Session(std::make_unique<State>(state_->loaded));
+}
 
 const std::vector<Port>& Session::inputs() const { return state_->loaded->interface.shown_inputs; }
 const std::vector<Port>& Session::outputs() const {
@@ -80,11 +91,12 @@ std::vector<Data> Session::run(const Inputs& inputs, const Fetch& fetch) {
 }
 
 Pending Session::run_async(const Inputs& inputs, const Fetch& fetch) {
+  state_->usage.require_here();
   const Inputs own = with_own_arrays(inputs);
   return state_->worker.add([&]() -> Worker::Job {
     const auto request = std::make_shared<Request>(*state_->loaded, state_->usage, own, fetch);
-    return [state = state_.get(), request](const Worker::Checkpoint& checkpoint) {
-      return state->run(*request, checkpoint);
+    return [state = state_.get(), request](const Worker::Commit& commit) {
+      return state->run(*request, commit);
     };
   });
 }
@@ -97,7 +109,7 @@ runtime::Prepared SessionAccess::prepare(Session& session, const Inputs& inputs,
   for (const auto& [name, tensor] : into) fetch.outputs.push_back(name);
   Request request(*loaded, session.state_->usage, inputs, fetch);
   const runtime::Call call = request.begin();
-  const std::scoped_lock lock(loaded->mutex);
+  const runtime::Turn turn(loaded->usage);
   runtime::Prepared prepared = loaded->engine.prepare(call);
   request.resize_targets();
   prepared.owners.push_back(loaded);
@@ -137,6 +149,13 @@ std::vector<KernelTime> Session::profile(int runs) {
   return state_->in_turn([&] { return runtime::profile(state_->engine_after_a_run(), runs); });
 }
 
-DeviceList devices() { return runtime::list_devices(validation_is_forced()); }
+DeviceList devices() {
+  try {
+    require_own_drivers();
+  } catch (const DeviceError& error) {
+    return {{runtime::reference_device_info()}, error.what()};
+  }
+  return runtime::list_devices(validation_is_forced());
+}
 
 }  // namespace pumice

@@ -9,6 +9,9 @@ namespace pumice {
 
 bool validation_is_forced();
 
+/// Call it before any use of a driver. Throws DeviceError if a fork came after the first.
+void require_own_drivers();
+
 /// Unset for the reference.
 std::optional<runtime::OpenDevice> open_device(const Options& options);
 

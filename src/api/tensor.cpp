@@ -73,8 +73,7 @@ Tensor allocated(DType dtype, const Shape& shape, const TensorOptions& options) 
 /// excludes other readers: a copy changes an image's layout for a while.
 struct Held {
   explicit Held(const Tensor& tensor)
-      : data(TensorAccess::get(tensor)), turn({}, {&data.backing->usage()}) {
-    turn.wait();
+      : data(TensorAccess::get(tensor)), turn(data.backing->usage()) {
     data = TensorAccess::get(tensor);
   }
 

@@ -1,9 +1,9 @@
 #include "api/worker.h"
 
-#include <atomic>
-#include <future>
 #include <utility>
 
+#include "base/interruption.h"
+#include "base/process.h"
 #include "pumice/error.h"
 
 namespace pumice {
@@ -22,14 +22,18 @@ struct Pending::State {
   }
 
   /// The job lets go of its tensors before anybody hears that it has ended.
-  void carry_out(Worker::Job job) {
-    const auto checkpoint = [this](bool is_last) {
-      if (is_last) decide(Fate::sealed);
+  void carry_out(Worker::Job job, const std::atomic<bool>& cancels_all) {
+    const auto check = [&] {
+      if (cancels_all) decide(Fate::cancelled);
       require_uncancelled();
     };
     try {
-      checkpoint(false);
-      std::vector<Data> results = job(checkpoint);
+      check();
+      const Interruptible until_cancelled(check);
+      std::vector<Data> results = job([this] {
+        decide(Fate::sealed);
+        require_uncancelled();
+      });
       job = nullptr;
       promise.set_value(std::move(results));
     } catch (...) {
@@ -39,17 +43,24 @@ struct Pending::State {
     }
   }
 
+  Origin origin;
   std::atomic<Fate> fate = Fate::open;
   std::promise<std::vector<Data>> promise;
   std::shared_future<std::vector<Data>> outputs = promise.get_future().share();
 };
 
 std::vector<Data> Pending::wait() const {
+  const std::shared_future outputs = state_->outputs;
+  while (!done()) {
+    check_interruption();
+    outputs.wait_for(interruption_interval);
+  }
   state_->require_uncancelled();
-  return std::shared_future(state_->outputs).get();
+  return outputs.get();
 }
 
 bool Pending::done() const {
+  state_->origin.require_here("this run was started");
   return state_->fate == State::Fate::cancelled ||
          state_->outputs.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
 }
@@ -57,18 +68,23 @@ bool Pending::done() const {
 bool Pending::cancel() { return state_->decide(State::Fate::cancelled); }
 
 Worker::~Worker() {
-  if (!thread_.joinable()) return;
+  if (!thread_.valid()) return;
   {
     const std::scoped_lock lock(mutex_);
     is_ending_ = true;
   }
   changed_.notify_one();
-  thread_.join();
+  try {
+    wait_interruptibly(thread_);
+  } catch (...) {
+    cancels_all_ = true;
+    thread_.wait();
+  }
 }
 
 Pending Worker::add(const std::function<Job()>& make) {
   const std::scoped_lock lock(mutex_);
-  if (!thread_.joinable()) thread_ = std::thread([this] { work(); });
+  if (!thread_.valid()) thread_ = std::async(std::launch::async, [this] { work(); });
   jobs_.emplace_back(make(), Pending(std::make_shared<Pending::State>()));
   changed_.notify_one();
   return jobs_.back().second;
@@ -82,7 +98,7 @@ void Worker::work() {
     auto [job, pending] = std::move(jobs_.front());
     jobs_.pop_front();
     lock.unlock();
-    pending.state_->carry_out(std::exchange(job, nullptr));
+    pending.state_->carry_out(std::exchange(job, nullptr), cancels_all_);
   }
 }
 

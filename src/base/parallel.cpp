@@ -6,6 +6,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/interruption.h"
+
 namespace pumice {
 
 void parallel_for(size_t count, const std::function<void(size_t)>& task) {
@@ -14,6 +16,7 @@ void parallel_for(size_t count, const std::function<void(size_t)>& task) {
   const auto work = [&] {
     for (size_t i = next++; i < count; i = next++) {
       try {
+        check_interruption();
         task(i);
       } catch (...) {
         errors[i] = std::current_exception();

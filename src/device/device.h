@@ -81,6 +81,8 @@ class Pipeline {
   std::vector<kir::PooledInput> pooled;
   /// Its kernel's. A Dispatch lists each of these arguments once; the back end cuts it up.
   kir::Windows windows;
+  /// Into how many parts the back end can cut its grid.
+  int64_t max_parts = 1;
 };
 
 struct Argument {
@@ -88,11 +90,22 @@ struct Argument {
   bool is_written;
   /// Other kernels write other elements of the same span, and may do so at the same time.
   bool is_shared = false;
+  /// It is an image of which an earlier recording wrote a part, and that part must be kept.
+  bool is_resumed = false;
+};
+
+/// One of `count` shares of a grid's workgroups, all about equal.
+struct Part {
+  int64_t index = 0;
+  int64_t count = 1;
 };
 
 struct Dispatch {
   const Pipeline* pipeline;
   std::vector<Argument> arguments;
+  /// Its estimated time, as a share of the longest that a submit should take.
+  double load = 0;
+  Part part = {};
 };
 
 /// At most one side is an image. The other then holds its first `texels`, with no gaps.
@@ -139,6 +152,8 @@ class Device {
  public:
   virtual ~Device() = default;
   virtual const Target& target() const = 0;
+  /// If so, it stays so: all that was made on it is useless, and only a new one can work.
+  virtual bool is_lost() const { return false; }
   /// `images` is what all those that will lie in it need together; its size is not looked at.
   virtual std::unique_ptr<Buffer> allocate(int64_t bytes, MemoryKind kind,
                                            const Needs& images = {}) = 0;

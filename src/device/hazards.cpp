@@ -103,7 +103,8 @@ class Tracker {
   void prepare_image(const Argument& access, ImageState wanted) {
     auto image = std::ranges::find(images_, access.span, &Tracked::span);
     if (image == images_.end()) {
-      const ImageState found = access.is_written ? ImageState::undefined : ImageState::resting;
+      const bool starts_anew = access.is_written && !access.is_resumed;
+      const ImageState found = starts_anew ? ImageState::undefined : ImageState::resting;
       image = images_.insert(images_.end(), {access.span, found});
     }
     if (image->state == wanted) return;

@@ -24,7 +24,8 @@ std::vector<Command> with_pool(std::span<const Command> commands, const Buffer& 
   std::vector<Command> result;
   for (Command command : commands) {
     if (const int64_t bytes = bytes_for(command); bytes > 0) {
-      auto& [pipeline, arguments] = std::get<Dispatch>(command);
+      const Pipeline* pipeline = std::get<Dispatch>(command).pipeline;
+      std::vector<Argument>& arguments = std::get<Dispatch>(command).arguments;
       for (auto input = pipeline->pooled.rbegin(); input != pipeline->pooled.rend(); ++input) {
         const Span from = arguments[input->argument].span;
         const int64_t size = std::min(from.size, input->bytes);

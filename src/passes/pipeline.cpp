@@ -1,6 +1,7 @@
 #include "passes/pipeline.h"
 
 #include "base/error.h"
+#include "base/interruption.h"
 #include "ir/verify.h"
 #include "ir/verify_formats.h"
 #include "kernels/requirements.h"
@@ -12,6 +13,7 @@ namespace pumice::passes {
 void optimize(ir::Graph& graph, const Target& target, const Settings& settings) {
   const std::vector<ir::Type> declared = ir::types_of(graph);
   const auto run = [&](const std::string& name, const std::function<void()>& pass) {
+    check_interruption();
     pass();
     try {
       ir::verify(graph);

@@ -7,6 +7,16 @@
 #include "ir/texture.h"
 
 namespace pumice::runtime {
+namespace {
+
+/// Only a discrete GPU has memory apart from the host's.
+bool takes_device_memory(const OpenDevice& device, device::MemoryKind kind) {
+  const bool is_on_host =
+      kind == device::MemoryKind::upload || kind == device::MemoryKind::download;
+  return !is_on_host || device.info.kind != "discrete";
+}
+
+}  // namespace
 
 Tenant tenant_for(const ir::Value& value) {
   const ir::Type& type = value.type;
@@ -44,6 +54,8 @@ Arena::Arena(const OpenDevice& device, std::span<const Tenant> tenants, device::
     of_all.memory_types &= needs.memory_types;
   }
   plan_ = planner(requests, device.target.limits);
+  if (device.budget && takes_device_memory(device, kind))
+    charge_ = device.budget->charge(plan_.total_bytes());
   for (const int64_t bytes : plan_.block_bytes)
     blocks_.push_back(
         device::allocate_in_pieces(*device.device, device.target.limits, bytes, kind, of_all));

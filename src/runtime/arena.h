@@ -23,6 +23,7 @@ struct Tenant {
 /// What holds `value` at its largest sizes.
 Tenant tenant_for(const ir::Value& value);
 
+/// Throws OutOfMemoryError if the device's budget has no room for it.
 class Arena {
  public:
   Arena() = default;
@@ -42,6 +43,7 @@ class Arena {
         Planner planner);
 
   MemoryPlan plan_;
+  Budget::Charge charge_;
   std::vector<std::unique_ptr<device::Buffer>> blocks_;
   std::vector<std::unique_ptr<device::Image>> images_;  // null for a tenant that is none
 };

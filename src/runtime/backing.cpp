@@ -43,6 +43,13 @@ Backing::Backing(OpenDevice device, const Tenant& capacity, std::unique_ptr<devi
       foreign_buffer_(std::move(buffer)),
       foreign_image_(std::move(image)) {}
 
+Backing::~Backing() {
+  if (!usage_.is_inherited()) return;
+  abandon(std::move(arena_));
+  abandon(std::move(foreign_buffer_));
+  abandon(std::move(foreign_image_));
+}
+
 void Backing::bind(int64_t offset) {
   span_ = {foreign_buffer(), offset, whole_granules(capacity_.bytes), foreign_image()};
 }

@@ -19,6 +19,9 @@ class Backing {
   /// A buffer or else an image, in memory that is not ours. It cannot be used until `bind`.
   Backing(OpenDevice device, const Tenant& capacity, std::unique_ptr<device::Buffer> buffer,
           std::unique_ptr<device::Image> image);
+  Backing(const Backing&) = delete;
+  Backing& operator=(const Backing&) = delete;
+  ~Backing();
 
   const std::optional<OpenDevice>& device() const { return device_; }
   const Tenant& capacity() const { return capacity_; }

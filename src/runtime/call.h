@@ -35,8 +35,8 @@ struct Call {
   std::vector<Port> overridden;
   /// One for each of the model's outputs.
   std::vector<Order> orders;
-  /// If set, it is called before each segment, and may throw. Only the last touches an output.
-  std::function<void(bool is_last)> on_segment;
+  /// If set, it is called before anything is written to an output's backing, and may throw.
+  std::function<void()> before_writing;
 };
 
 }  // namespace pumice::runtime

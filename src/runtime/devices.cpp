@@ -46,6 +46,8 @@ class SharedDevice {
   SharedDevice(std::shared_ptr<device::Device> device, std::string id, Description description)
       : device_(std::move(device)), id_(std::move(id)), description_(std::move(description)) {}
 
+  bool is_lost() const { return device_->is_lost(); }
+
   OpenDevice open(const std::string& disable) {
     const Target visible = target(disable);
     return {device_, visible, info_of(id_, description_, visible)};
@@ -110,6 +112,7 @@ OpenDevice open_device(const std::string& choice, bool validate, const std::stri
   const device::Entry entry = device::choose(choice, validate);
   const std::pair key = {entry.id, entry.is_validated};
   auto& opened = registry().opened;
+  std::erase_if(opened, [](const auto& known) { return known.second.is_lost(); });
   if (!opened.contains(key)) opened.try_emplace(key, entry.open(), entry.id, entry.description);
   return opened.at(key).open(disable);
 }

@@ -8,6 +8,7 @@
 #include "device/description.h"
 #include "device/device.h"
 #include "pumice/devices.h"
+#include "runtime/budget.h"
 
 namespace pumice::runtime {
 
@@ -16,6 +17,8 @@ struct OpenDevice {
   std::shared_ptr<device::Device> device;
   Target target;
   DeviceInfo info;
+  /// What its user's Arenas are charged to, if anything.
+  std::shared_ptr<Budget> budget = {};
 };
 
 DeviceList list_devices(bool validate);

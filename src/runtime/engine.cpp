@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/interruption.h"
 #include "base/lists.h"
 #include "ops/script.h"
 #include "reference/evaluate.h"
@@ -40,6 +41,7 @@ void run_on_reference(const ir::Graph& graph, const Program::Edges& edges, const
   const auto inputs =
       map_each(edges.inputs, [](const Operand* input) { return input->to_array(); });
   const std::vector<Array> results = reference::evaluate(graph, inputs, sizes);
+  if (edges.before_writing) edges.before_writing();
   for (size_t i = 0; i < results.size(); ++i) edges.outputs[i].assign(results[i]);
 }
 
@@ -76,8 +78,8 @@ bool Engine::warm_up(std::span<const Call> calls, bool was_asked) {
     for (const Call& call : calls) {
       set_start(call);
       Contents none(call.inputs, false);
-      const Segment& segment =
-          segments_.find({start_.point, start_.key, start_.sizes, call.inputs, none, call});
+      const Entry entry = {start_.point, start_.key, start_.sizes, call.inputs, none, call};
+      const Segment& segment = *with_room([&] { return &segments_.find(entry); });
       // The first of several segments says too little about a run, unless the user asked for it.
       if (runs_ > 0 || !(was_asked || segment.is_last())) continue;
       last_run_.emplace();
@@ -87,6 +89,16 @@ bool Engine::warm_up(std::span<const Call> calls, bool was_asked) {
     return false;
   }
   return true;
+}
+
+bool Engine::free_memory() {
+  if (!device_ || !device_->budget) return false;
+  const int64_t room = device_->budget->room();
+  segments_.clear();
+  pool_ = {};
+  last_run_.reset();
+  this_run_.clear();
+  return device_->budget->room() > room;
 }
 
 Segment& Engine::find_segment(const Entry& entry) {
@@ -134,12 +146,11 @@ std::vector<Operand> Engine::execute(Segment& segment, const Entry& entry, Sizes
                                      Prepared* prepared) {
   const ops::Assumptions& assumed = segment.lowered.assumptions;
   sizes = assumed.bind(std::move(sizes), entry.contents.mentioned_by(assumed));
-  if (entry.call.on_segment) entry.call.on_segment(segment.is_last());
   const ir::Graph& graph = segment.graph();
   const std::vector<size_t>& reads = segment.lowered.reads;
   std::vector<Operand> made;
   while (reads.size() + made.size() < graph.inputs.size())
-    made.push_back(Operand::of(random_state(settings_.seed, draws_++)));
+    made.push_back(Operand::of(random_state(settings_.seed, draws_ + made.size())));
   std::vector<Operand> outputs;
   outputs.reserve(graph.outputs.size());
   for (size_t i = 0; i < graph.outputs.size(); ++i)
@@ -147,7 +158,7 @@ std::vector<Operand> Engine::execute(Segment& segment, const Entry& entry, Sizes
 
   Program::Edges edges = {map_each(reads, [&](size_t i) { return &entry.inputs[i]; }), outputs};
   for (const Operand& input : made) edges.inputs.push_back(&input);
-  note_use(segment, sizes);
+  if (segment.is_last()) edges.before_writing = entry.call.before_writing;
   if (prepared != nullptr) {
     if (segment.program) *prepared = segment.program->prepare(edges, sizes);
   } else if (segment.program) {
@@ -155,6 +166,8 @@ std::vector<Operand> Engine::execute(Segment& segment, const Entry& entry, Sizes
   } else if (!outputs.empty()) {
     run_on_reference(graph, edges, sizes);
   }
+  draws_ += made.size();
+  note_use(segment, sizes);
   return outputs;
 }
 
@@ -191,13 +204,16 @@ std::vector<Operand> Engine::run(const Call& call) {
                         std::span<const Operand> inputs) -> const std::optional<ops::Point>& {
     Contents contents(inputs, true);
     const Entry entry = {point, key, sizes, inputs, contents, call};
-    Segment& segment = find_segment(entry);
-    outputs = execute(segment, entry, sizes);
-    return segment.lowered.next;
+    return *with_room([&] {
+      Segment& segment = find_segment(entry);
+      outputs = execute(segment, entry, sizes);
+      return &segment.lowered.next;
+    });
   };
   std::optional<ops::Point> next = step(start_.point, start_.key, call.inputs);
   LoopDriver loops(*script_, !device_);
   for (std::vector<Operand> data = next ? call.inputs : std::vector<Operand>(); next;) {
+    check_interruption();
     data = concatenated(std::move(data), std::exchange(outputs, {}));
     loops.visit(*next, data, sizes);
     data = data_of(*next, data);

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/array_pool.h"
+#include "pumice/error.h"
 #include "runtime/segments.h"
 
 namespace pumice::runtime {
@@ -35,6 +36,20 @@ class Engine {
   /// whether that could be done without data. `was_asked` if the user wants it, and so may ask what
   /// it compiled.
   bool warm_up(std::span<const Call> calls, bool was_asked);
+
+  /// Lets go of the Programs and buffers that are only kept for later runs. Says whether that has
+  /// freed any memory.
+  bool free_memory();
+  /// Calls `action`, and once more if it ran out of memory and some could be freed.
+  template <class Action>
+  auto with_room(const Action& action) {
+    try {
+      return action();
+    } catch (const OutOfMemoryError&) {
+      if (!free_memory()) throw;
+    }
+    return action();
+  }
 
   /// The Programs of the last run, each once; before any run, the one compiled last. Throws
   /// InputError if there is neither.

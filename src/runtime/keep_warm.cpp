@@ -2,6 +2,7 @@
 
 #include "kir/buffer.h"
 #include "pumice/error.h"
+#include "runtime/turns.h"
 
 namespace pumice::runtime {
 namespace {
@@ -53,6 +54,7 @@ void KeepWarm::resume() {
 }
 
 void KeepWarm::work() {
+  Usage usage;
   while (true) {
     {
       std::unique_lock lock(mutex_);
@@ -60,6 +62,7 @@ void KeepWarm::work() {
       if (is_ending_) return;
     }
     try {
+      const Turn turn(usage);  // which exit waits for
       recording_->run(device::Waiting::asleep);
     } catch (const Error&) {
       return;  // a device that has failed tells the next run too

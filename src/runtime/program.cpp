@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
-#include <future>
 
+#include "base/background.h"
 #include "base/error.h"
 #include "base/lists.h"
 #include "base/transfers.h"
@@ -11,6 +11,7 @@
 #include "runtime/dispatch.h"
 #include "runtime/schedule.h"
 #include "runtime/tuner.h"
+#include "runtime/work.h"
 
 namespace pumice::runtime {
 namespace {
@@ -20,6 +21,8 @@ using device::Span;
 /// For some conversations at once, or a caller's ring of frames.
 constexpr size_t max_launches = 32;
 constexpr int64_t word_bytes = 4;
+/// A software driver compiles each kernel when it first runs it, for up to a second.
+constexpr size_t kernels_in_a_first_submit = 4;
 
 Span slot_span(size_t slot) { return {nullptr, static_cast<int64_t>(slot), 1}; }
 
@@ -57,8 +60,8 @@ Program::Program(ir::Graph graph, Syms sizes, const OpenDevice& device, KernelCa
                          }),
                 device_.target.limits);
   place_activations(levels);
-  auto compiling =
-      std::async(std::launch::async, [&] { return kernels.get(graph_, jobs, sizes_); });
+  Background<std::vector<const CompiledKernel*>> compiling(
+      [&] { return kernels.get(graph_, jobs, sizes_); });
   std::map<ir::ValueId, Span> spans = weights.load(graph_, constants);
   const std::vector<const CompiledKernel*> compiled = compiling.get();
   for (size_t i = 0; i < jobs.size(); ++i) steps_.push_back({jobs[i], compiled[i]});
@@ -105,8 +108,10 @@ void Program::write_dispatches(std::map<ir::ValueId, Span> spans) {
                        .is_shared = [&](ir::ValueId id) { return writers[id] > 1; }};
   for (const auto& [job, kernel] : steps_) {
     if (contains(checking_nodes_, job.node)) bindings.status = slot_span(slot++);
-    dispatches_.emplace_back(
-        make_dispatch(graph_, graph_.nodes[job.node], *kernel->pipeline, bindings));
+    const ir::Node& node = graph_.nodes[job.node];
+    device::Dispatch dispatch = make_dispatch(graph_, node, *kernel->pipeline, bindings);
+    dispatch.load = load_of(node, device_.target);
+    dispatches_.emplace_back(std::move(dispatch));
   }
   // The last phase is empty.
   barriers_ = std::max<int64_t>(std::ssize(device::find_phases(dispatches_)) - 2, 0);
@@ -143,6 +148,32 @@ std::vector<device::Command> Program::kernels_on(const Edges& edges, const Stagi
   });
 }
 
+device::Submits Program::record(const Edges& edges, const Staging& staging,
+                                double least_load) const {
+  std::vector<device::Command> kernels = kernels_on(edges, staging);
+  for (device::Command& kernel : kernels) {
+    double& load = std::get<device::Dispatch>(kernel).load;
+    load = std::max(load, least_load);
+  }
+  const auto writes_output = [&](const device::Argument& access) {
+    return access.is_written && std::ranges::any_of(edges.outputs, [&](const Operand& output) {
+             return output.backing && output.backing->span().buffer == access.span.buffer;
+           });
+  };
+  return {*device_.device, staging.around(kernels), device::Timing::none, writes_output};
+}
+
+void Program::submit(Launch& launch, const Edges& edges) {
+  if (!has_run_ && device_.target.is_software && is_interruptible() &&
+      steps_.size() > kernels_in_a_first_submit) {
+    record(edges, *launch.staging, 1.0 / kernels_in_a_first_submit)
+        .run_watched(edges.before_writing);
+  } else {
+    launch.submits.run_watched(edges.before_writing);
+  }
+  has_run_ = true;
+}
+
 Program::Launch& Program::find_launch(const Edges& edges) {
   std::vector<int64_t> key = key_of(edges);
   if (const auto found = std::ranges::find(launches_, key, &Launch::key);
@@ -155,8 +186,9 @@ Program::Launch& Program::find_launch(const Edges& edges) {
       launches_, [&](const Launch& launch) { return launch.staging->slots() == slots; });
   const std::shared_ptr<const Staging> staging =
       alike != launches_.end() ? alike->staging : std::make_shared<Staging>(device_, slots);
-  launches_.push_front({std::move(key), staging,
-                        device_.device->record(staging->around(kernels_on(edges, *staging)))});
+  device::Submits submits = record(edges, *staging);
+  Budget::Charge charge = device_.budget ? device_.budget->charge(submits.bytes()) : nullptr;
+  launches_.push_front({std::move(key), staging, std::move(submits), std::move(charge)});
   if (launches_.size() > max_launches) launches_.pop_back();
   return launches_.front();
 }
@@ -179,9 +211,9 @@ void Program::fill(const Staging& staging, const Edges& edges, const Sizes& size
 
 /// Replaying is harmless, since no run writes what it reads, and appending writes the same rows.
 void Program::tune(const Edges& edges, const Sizes& sizes) {
-  const Launch& launch = find_launch(edges);
+  Launch& launch = find_launch(edges);
   fill(*launch.staging, edges, sizes);
-  launch.recording->run();
+  submit(launch, edges);
   std::vector<Job> jobs = map_each(steps_, [](const Step& step) { return step.job; });
   Tuner(device_, kernels_.disk(), graph_, sizes_).measure(jobs, kernels_on(edges, *launch.staging));
   const std::vector<const CompiledKernel*> compiled = kernels_.get(graph_, jobs, sizes_);
@@ -195,12 +227,12 @@ void Program::tune(const Edges& edges, const Sizes& sizes) {
 
 void Program::run(const Edges& edges, const Sizes& sizes) {
   if (awaits_tuning_) tune(edges, sizes);
-  const Launch& launch = find_launch(edges);
+  Launch& launch = find_launch(edges);
   const Staging& staging = *launch.staging;
-  barriers_ = launch.recording->barriers();
+  barriers_ = launch.submits.barriers();
   fill(staging, edges, sizes);
 
-  launch.recording->run();
+  submit(launch, edges);
 
   for (size_t i = 0; i < checking_nodes_.size(); ++i) {
     if (*staging.result(edges.size() + 1 + i) != std::byte{0})
@@ -248,7 +280,7 @@ std::shared_ptr<device::Recording> Program::record_kernels(device::Timing timing
     return stand_ins.contains(slot) ? replay->zeros[stand_ins[slot]]
                                     : last.staging->on_device(slot);
   };
-  replay->recording = device_.device->record(bound(span_of), timing);
+  replay->recording = std::make_unique<device::Submits>(*device_.device, bound(span_of), timing);
   return {replay, replay->recording.get()};
 }
 

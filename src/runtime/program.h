@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "device/submits.h"
 #include "runtime/operand.h"
 #include "runtime/staging.h"
 #include "runtime/weights.h"
@@ -31,6 +32,8 @@ class Program {
   struct Edges {
     std::vector<const Operand*> inputs;
     std::span<Operand> outputs;
+    /// As in a Call.
+    std::function<void()> before_writing = {};
 
     size_t size() const { return inputs.size() + outputs.size(); }
     const Operand& operator[](size_t i) const {
@@ -43,7 +46,7 @@ class Program {
   Program(ir::Graph graph, Syms sizes, const OpenDevice& device, KernelCache& kernels,
           WeightStore& weights, bool tunes);
 
-  /// One submit, which is recorded when these backings first come together.
+  /// One submit, unless that would be long. It is recorded when these backings first meet.
   void run(const Edges& edges, const Sizes& sizes);
   /// The same commands, with nothing coming back to the host.
   Prepared prepare(const Edges& edges, const Sizes& sizes) const;
@@ -67,13 +70,16 @@ class Program {
     /// For each edge: its backing's serial, or else 0 if it is on the host and -1 if nowhere.
     std::vector<int64_t> key;
     std::shared_ptr<const Staging> staging;
-    std::unique_ptr<device::Recording> recording;
+    device::Submits submits;
+    Budget::Charge charge;
   };
 
   void place_activations(const Levels& levels);
   void write_dispatches(std::map<ir::ValueId, device::Span> spans);
   std::vector<Staging::Slot> slots_for(const Edges& edges, bool is_read_back) const;
   Launch& find_launch(const Edges& edges);
+  device::Submits record(const Edges& edges, const Staging& staging, double least_load = 0) const;
+  void submit(Launch& launch, const Edges& edges);
   std::vector<device::Command> kernels_on(const Edges& edges, const Staging& staging) const;
   std::vector<device::Command> bound(const std::function<device::Span(size_t)>& span_of) const;
   void tune(const Edges& edges, const Sizes& sizes);
@@ -84,6 +90,7 @@ class Program {
   const OpenDevice& device_;
   KernelCache& kernels_;
   bool awaits_tuning_ = false;
+  bool has_run_ = false;
   std::vector<Step> steps_;
   std::vector<int> checking_nodes_;
   std::map<ir::ValueId, size_t> tenant_of_;

@@ -12,6 +12,7 @@
 #include "kernels/generate.h"
 #include "kernels/requirements.h"
 #include "runtime/schedule.h"
+#include "runtime/work.h"
 
 namespace pumice::runtime {
 namespace {
@@ -119,20 +120,6 @@ double points_of(const ir::Axes& axes, const Sizes& sizes) {
   return points;
 }
 
-double flops_of(const ir::Node& node, const Sizes& sizes) {
-  if (node.kind == ir::Node::Kind::contract) {
-    return 2 * node.products * points_of(concatenated(node.axes, node.inner), sizes);
-  }
-  if (node.kind != ir::Node::Kind::attention) return 0;
-  // A score serves all of a query's results, so its product has only the axes that it mentions.
-  ir::Axes of_scores = node.inner;
-  for (const ir::Axis& axis : node.axes) {
-    if (ir::uses_any({&node.reductions[0].body, 1}, {axis})) of_scores.push_back(axis);
-  }
-  return 2 *
-         (points_of(of_scores, sizes) + points_of(concatenated(node.axes, {node.inner[0]}), sizes));
-}
-
 std::vector<std::vector<double>> sample_times(const Program& program, device::Timing timing,
                                               int runs) {
   require<InputError>(runs > 0, "the number of runs must be positive, not {}", runs);
@@ -218,9 +205,10 @@ std::vector<KernelTime> profile(Engine& engine, int runs) {
     const std::vector<KernelInfo> kernels = describe_kernels(use, {.kernel = times.size()});
     for (size_t i = 0; i < samples.size(); ++i) {
       const ir::Node& node = program.graph().nodes[program.steps()[i].job.node];
-      const double points = points_of(concatenated(node.axes, node.inner), use.sizes);
+      const auto count = [&](const ir::Axes& axes) { return points_of(axes, use.sizes); };
+      const double points = count(concatenated(node.axes, node.inner));
       times.push_back(
-          {kernels[i], median(samples[i]), traffic(kernels[i], points), flops_of(node, use.sizes)});
+          {kernels[i], median(samples[i]), traffic(kernels[i], points), flops_of(node, count)});
     }
   }
   return times;

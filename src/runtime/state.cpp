@@ -82,7 +82,7 @@ void State::reserve(std::shared_ptr<Backing>& backing, const Link& link, const O
     int64_t rows = ceil_power_of_two(std::max(length, short_state));
     if (settings_.device) {
       const Limits& limits = settings_.device->target.limits;
-      const int64_t share = limits.memory_bytes / reserved_share / std::ssize(kept_);
+      const int64_t share = settings_.device->budget->limit() / reserved_share / std::ssize(kept_);
       if (limit <= std::min(share, limits.allocation_bytes / 2) / row) rows = std::max(rows, limit);
     }
     bytes = row * (limit > 0 ? std::min(rows, limit) : rows);
@@ -130,9 +130,12 @@ std::shared_ptr<Backing> State::place(size_t link, const Operand& result, bool i
 }
 
 void State::join(Call& call) {
+  // All first, so that a call is as it was if one fails.
+  std::vector<Operand> inputs(kept_.size());
+  for (size_t i = 0; i < kept_.size(); ++i) inputs[i] = input_for(i, call);
   for (size_t i = 0; i < kept_.size(); ++i) {
     const Link& link = settings_.links[i];
-    call.inputs[link.input] = input_for(i, call);
+    call.inputs[link.input] = std::move(inputs[i]);
     call.orders[link.output] = {Order::Route::device, kept_[i].encoding,
                                 [this, i](const Operand& result, bool is_appended) {
                                   return place(i, result, is_appended);

@@ -8,8 +8,10 @@
 #include <chrono>
 #include <map>
 
+#include "base/interruption.h"
 #include "base/lists.h"
 #include "base/parallel.h"
+#include "device/submits.h"
 #include "runtime/kernel_cache.h"
 
 namespace pumice::runtime {
@@ -56,13 +58,14 @@ void time_trials(device::Device& device, std::span<const device::Command> dispat
   for (const std::vector<Trial>* own : trials) count = std::max(count, own->size());
   std::vector<std::unique_ptr<device::Recording>> rounds;
   while (rounds.size() < count) {
-    rounds.push_back(device.record(
-        with_pipelines(dispatches, [&](size_t i) { return trial_in(rounds.size(), i); }),
+    rounds.push_back(std::make_unique<device::Submits>(
+        device, with_pipelines(dispatches, [&](size_t i) { return trial_in(rounds.size(), i); }),
         device::Timing::each));
   }
   const auto warm = std::chrono::steady_clock::now() + warm_up;
   while (std::chrono::steady_clock::now() < warm) rounds[0]->run();
   for (size_t sample = 0; sample < count * samples; ++sample) {
+    check_interruption();
     rounds[sample / samples]->run();
     const std::vector<double> times = rounds[sample / samples]->times();
     for (size_t i = 0; i < times.size(); ++i) {
@@ -72,11 +75,11 @@ void time_trials(device::Device& device, std::span<const device::Command> dispat
 }
 
 double time_whole(device::Device& device, std::span<const device::Command> dispatches) {
-  const auto recording = device.record(dispatches, device::Timing::whole);
+  device::Submits recording(device, dispatches, device::Timing::whole);
   std::vector<double> times;
   while (std::ssize(times) < 3 * samples) {
-    recording->run();
-    times.push_back(recording->times()[0]);
+    recording.run();
+    times.push_back(recording.times()[0]);
   }
   return median(times);
 }

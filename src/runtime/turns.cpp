@@ -1,45 +1,131 @@
 #include "runtime/turns.h"
 
-#include <mutex>
+#ifndef _WIN32
+#include <pthread.h>
+#endif
 
+#include <array>
+#include <cstdlib>
+#include <thread>
+
+#include "base/error.h"
+#include "base/interruption.h"
 #include "base/lists.h"
 
 namespace pumice::runtime {
+
+using Places = std::vector<std::shared_ptr<PlaceInLine>>;
+
+struct PlaceInLine {
+  /// What it has yet to wait for.
+  Places earlier;
+  bool has_ended = false;
+  std::condition_variable ended;
+};
+
 namespace {
 
-bool has_ended(const std::shared_future<void>& turn) {
-  return !turn.valid() || turn.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+/// For a driver that does not answer.
+constexpr std::chrono::seconds longest_wait_at_exit(10);
+
+/// The turns that have come and not ended.
+std::atomic<int> turns_under_way = 0;
+thread_local int own_turns_under_way = 0;
+
+/// Guards every Usage and place. A forked child finds it open, so that it can use the reference.
+std::mutex& line_mutex() {
+  static std::mutex* mutex = [] {
+#ifndef _WIN32
+    pthread_atfork(nullptr, nullptr, [] {
+      mutex = new std::mutex();
+      turns_under_way = own_turns_under_way;
+    });
+#endif
+    return new std::mutex();
+  }();
+  return *mutex;
+}
+
+/// Puts in the place of each that has ended what that had yet to wait for.
+void drop_ended(Places& places) {
+  for (size_t i = 0; i < places.size();) {
+    if (places[i] && !places[i]->has_ended) {
+      ++i;
+      continue;
+    }
+    std::swap(places[i], places.back());
+    const std::shared_ptr<PlaceInLine> ended = std::move(places.back());
+    places.pop_back();
+    if (!ended) continue;
+    for (const auto& earlier : ended->earlier) add_unique(places, earlier);
+  }
+}
+
+void end_other_turns() {
+  announce_exit();
+  const auto deadline = std::chrono::steady_clock::now() + longest_wait_at_exit;
+  while (turns_under_way > own_turns_under_way && std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
 }  // namespace
 
-Turn::Turn(const std::vector<Usage*>& reads, const std::vector<Usage*>& writes) {
-  const std::shared_future<void> own = ended_.get_future().share();
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
-  for (const Usage* usage : reads) earlier_.push_back(usage->write_);
+Turn::Turn(std::span<Usage* const> reads, std::span<Usage* const> writes)
+    : place_(std::make_shared<PlaceInLine>()) {
+  for (const Usage* usage : reads) usage->require_here();
+  for (const Usage* usage : writes) usage->require_here();
+  const std::scoped_lock lock(line_mutex());
+  Places& earlier = place_->earlier;
+  for (const Usage* usage : reads) earlier.push_back(usage->write_);
   for (const Usage* usage : writes) {
-    earlier_ = concatenated(std::move(earlier_), usage->reads_);
-    earlier_.push_back(usage->write_);
+    earlier = concatenated(std::move(earlier), usage->reads_);
+    earlier.push_back(usage->write_);
   }
-  std::erase_if(earlier_, has_ended);
+  drop_ended(earlier);
   for (Usage* usage : reads) {
-    std::erase_if(usage->reads_, has_ended);
-    usage->reads_.push_back(own);
+    drop_ended(usage->reads_);
+    usage->reads_.push_back(place_);
   }
   for (Usage* usage : writes) {
     usage->reads_.clear();
-    usage->write_ = own;
+    usage->write_ = place_;
   }
 }
 
+Turn::Turn(Usage& usage) : Turn({}, std::array{&usage}) { wait(); }
+
 Turn::~Turn() {
-  wait();
-  ended_.set_value();
+  const std::scoped_lock lock(line_mutex());
+  drop_ended(place_->earlier);
+  place_->has_ended = true;
+  place_->ended.notify_all();
+  if (!has_come_) return;
+  --turns_under_way;
+  --own_turns_under_way;
 }
 
-void Turn::wait() const {
-  for (const std::shared_future<void>& turn : earlier_) turn.wait();
+void Turn::wait() {
+  std::unique_lock lock(line_mutex());
+  Places& earlier = place_->earlier;
+  for (drop_ended(earlier); !earlier.empty(); drop_ended(earlier)) {
+    require<InputError>(!is_checking_interruption(),
+                        "a signal handler or an Interruptible's check cannot wait for a Session "
+                        "or a Tensor that is in use");
+    PlaceInLine& other = *earlier.back();
+    wait_interruptibly(other.ended, lock, [&] { return other.has_ended; });
+  }
+  // Counted first, so that either exit sees this turn or this turn sees the exit.
+  has_come_ = true;
+  ++turns_under_way;
+  ++own_turns_under_way;
+  require_not_exiting();
+}
+
+/// Handlers run in reverse order, so one is needed after each driver has registered its own.
+void end_turns_at_exit(const void* device) {
+  static auto& known = *new std::vector<const void*>();
+  const std::scoped_lock lock(line_mutex());
+  if (!contains(known, device) && std::atexit(end_other_turns) == 0) known.push_back(device);
 }
 
 }  // namespace pumice::runtime

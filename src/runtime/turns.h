@@ -2,35 +2,53 @@
 // carry them out.
 #pragma once
 
-#include <future>
+#include <memory>
+#include <span>
 #include <vector>
+
+#include "base/process.h"
 
 namespace pumice::runtime {
 
+struct PlaceInLine;
+
 /// The last accesses to something. It lives with that thing, so that no handle can miss one.
 class Usage {
+ public:
+  /// From before a fork. The thing must then be neither used nor destroyed.
+  bool is_inherited() const { return origin_.is_inherited(); }
+  void require_here() const { origin_.require_here("this Session or Tensor was made"); }
+
  private:
   friend class Turn;
-  std::shared_future<void> write_;
-  std::vector<std::shared_future<void>> reads_;  // since that write
+  Origin origin_;
+  std::shared_ptr<PlaceInLine> write_;
+  std::vector<std::shared_ptr<PlaceInLine>> reads_;  // since that write
 };
 
 /// A place in line, which ends with this object. All take their places under one lock, so no two
 /// ever wait for each other.
 class Turn {
  public:
-  Turn(const std::vector<Usage*>& reads, const std::vector<Usage*>& writes);
+  Turn(std::span<Usage* const> reads, std::span<Usage* const> writes);
+  /// Has waited already, and has `usage` to itself.
+  explicit Turn(Usage& usage);
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
-  /// Waits too: those behind it rely on that, even if it was given up.
+  /// If it has not come yet, those behind it wait for those before it.
   ~Turn();
 
-  /// Until each earlier turn has ended that writes what this one uses, or reads what it writes.
-  void wait() const;
+  /// Until each earlier turn has ended that writes what this one uses, or reads what it writes. It
+  /// can be interrupted.
+  void wait();
 
  private:
-  std::vector<std::shared_future<void>> earlier_;
-  std::promise<void> ended_;
+  std::shared_ptr<PlaceInLine> place_;
+  bool has_come_ = false;
 };
+
+/// Makes `exit` end the other threads' turns before it takes apart the driver of `device`, which is
+/// open, or null for the reference.
+void end_turns_at_exit(const void* device);
 
 }  // namespace pumice::runtime

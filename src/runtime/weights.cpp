@@ -4,6 +4,7 @@
 #include <cstring>
 #include <set>
 
+#include "base/interruption.h"
 #include "base/lists.h"
 #include "runtime/dispatch.h"
 
@@ -18,6 +19,12 @@ using Role = ir::Value::Role;
 constexpr size_t max_hashed_bytes = size_t{1} << 16U;
 /// Of the staging buffer, and of the unpacked weights on the device at one time.
 constexpr int64_t batch_bytes = int64_t{16} << 20U;
+
+/// A batch may run over by one weight, and the staging buffer comes on top.
+int64_t batch_bytes_for(const OpenDevice& device) {
+  constexpr int64_t least = 4096;
+  return device.budget ? std::clamp(device.budget->room() / 4, least, batch_bytes) : batch_bytes;
+}
 
 Fingerprint identify(const Array& data) {
   Fingerprint identity = Fingerprint::of(data.dtype(), data.shape());
@@ -68,6 +75,7 @@ class Uploader {
 
   /// Runs the copies so far, and then `after`.
   void flush(const std::vector<device::Command>& after = {}) {
+    check_interruption();
     device_.record(concatenated(std::exchange(copies_, {}), after))->run();
     used_ = 0;
   }
@@ -97,9 +105,10 @@ class Loader {
         producers_(graph.producers()) {}
 
   void run(KernelCache& cache) {
+    const int64_t most = batch_bytes_for(device_);
     std::vector<Batch> batches(1);
     for (const auto& [id, span] : targets_) {
-      if (batches.back().bytes >= batch_bytes) batches.emplace_back();
+      if (batches.back().bytes >= most) batches.emplace_back();
       include(id, batches.back());
     }
     std::vector<Job> jobs;
@@ -110,7 +119,7 @@ class Loader {
     }
     const std::vector<const CompiledKernel*> compiled = cache.get(graph_, jobs, {});
     for (size_t i = 0; i < jobs.size(); ++i) pipelines_[jobs[i].node] = compiled[i]->pipeline.get();
-    Uploader uploader(*device_.device, bytes);
+    Uploader uploader(*device_.device, std::min(bytes, most));
     for (const Batch& batch : batches) fill(batch, uploader);
   }
 

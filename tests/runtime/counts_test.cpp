@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <filesystem>
+#include <numeric>
 #include <random>
 #include <thread>
 
@@ -143,6 +144,37 @@ TEST_F(Counted, StateGrowsWithNoCopyAndNoNewRecording) {
   EXPECT_EQ(sum, 6400);
   EXPECT_EQ(counts.submits, 97);
   EXPECT_LT(counts.copied_bytes, 97 * 1024);
+}
+
+/// One kernel, whose work grows with the device: y[i, j] = max over k of a[i] + b[j, k].
+TEST_F(Counted, ALongKernelIsSeveralSubmitsWithTheSameResult) {
+  const Target target = runtime::open_device(id, false, "").target;
+  if (!target.is_software) GTEST_SKIP() << "a GPU's submits are too large for a quick test";
+  const int64_t rows = 128 * target.compute_units;
+  constexpr int64_t side = 512;
+  Graph g;
+  const Value sums =
+      g.input("a", {DType::f32, {rows, 1, 1}}) + g.input("b", {DType::f32, {side, side}});
+  g.output("y", reduce_max(sums, {2}, false));
+  std::vector<float> counting(side * side);
+  std::iota(counting.begin(), counting.end(), 0.0F);
+  const Inputs inputs = {
+      {"a", Array({rows, 1, 1}, std::vector(counting.begin(), counting.begin() + rows))},
+      {"b", Array({side, side}, counting)}};
+  std::vector<float> expected;
+  for (int64_t i = 0; i < rows * side; ++i)
+    expected.push_back(counting[i / side] + counting[i % side * side + side - 1]);
+
+  Session session(g, {.device = id});
+  for (const Storage storage : {Storage::buffer, Storage::texture2d}) {
+    const Tensor y(DType::f32, {rows, side}, {.storage = storage, .device = id});
+    session.run(inputs, {.into = {{"y", y}}});
+    EXPECT_EQ(relative_error(y.to_array(), Array({rows, side}, expected)), 0);
+  }
+  counts.submits = 0;
+  session.run(inputs, {});
+  EXPECT_EQ(counts.submits, 2);
+  EXPECT_EQ(std::ssize(session.profile(1)), session.explain().dispatches);
 }
 
 TEST_F(Counted, TunedResultsAreRightAndAreMeasuredOnce) {

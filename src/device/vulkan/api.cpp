@@ -46,13 +46,25 @@ void Api::load(VkDevice device) {
   PUMICE_VULKAN_DEVICE_FUNCTIONS(PUMICE_LOAD)
 }
 
+void fail_as_lost(std::string_view when) {
+  fail<DeviceError>(
+      "the device was lost {}. Its Sessions and Tensors can no longer be used: make new ones",
+      when);
+}
+
 void check(VkResult result, std::string_view doing) {
   if (result >= VK_SUCCESS) return;
   switch (result) {
     case VK_ERROR_OUT_OF_HOST_MEMORY: fail<OutOfMemoryError>("out of host memory while {}", doing);
     case VK_ERROR_OUT_OF_DEVICE_MEMORY:
       fail<OutOfMemoryError>("out of device memory while {}", doing);
-    case VK_ERROR_DEVICE_LOST: fail<DeviceError>("the device was lost while {}", doing);
+    case VK_ERROR_MEMORY_MAP_FAILED:
+    case VK_ERROR_TOO_MANY_OBJECTS:
+    case VK_ERROR_FRAGMENTED_POOL:
+    case VK_ERROR_OUT_OF_POOL_MEMORY:
+      fail<OutOfMemoryError>("the driver ran out of room while {} (Vulkan error {})", doing,
+                             static_cast<int>(result));
+    case VK_ERROR_DEVICE_LOST: fail_as_lost(message("while {}", doing));
     case VK_ERROR_INCOMPATIBLE_DRIVER:
       fail<DeviceError>(
           "no Vulkan driver was found. Install your GPU's driver, or a software one; on Debian or "

@@ -26,7 +26,8 @@
   X(AllocateCommandBuffers) X(AllocateDescriptorSets) X(BeginCommandBuffer) X(BindBufferMemory) \
   X(BindImageMemory) X(CmdBindDescriptorSets) X(CmdBindPipeline) X(CmdClearColorImage) \
   X(CmdCopyBuffer) X(CmdCopyBufferToImage) X(CmdCopyImageToBuffer) X(CmdDispatch) \
-  X(CmdFillBuffer) X(CmdPipelineBarrier) X(CmdPushConstants) X(CmdResetQueryPool) \
+  X(CmdDispatchBase) X(CmdFillBuffer) X(CmdPipelineBarrier) X(CmdPushConstants) \
+  X(CmdResetQueryPool) \
   X(CmdWriteTimestamp) X(CreateBuffer) X(CreateCommandPool) X(CreateComputePipelines) \
   X(CreateDescriptorPool) X(CreateDescriptorSetLayout) X(CreateFence) X(CreateImage) \
   X(CreateImageView) X(CreatePipelineCache) X(CreatePipelineLayout) X(CreateQueryPool) \
@@ -36,8 +37,8 @@
   X(DestroyPipelineLayout) X(DestroyQueryPool) X(DestroySemaphore) X(DestroyShaderModule) \
   X(EndCommandBuffer) X(GetBufferDeviceAddressKHR) X(GetBufferMemoryRequirements) \
   X(GetDeviceQueue) X(GetFenceStatus) X(GetImageMemoryRequirements) X(GetPipelineCacheData) \
-  X(GetQueryPoolResults) X(GetSemaphoreCounterValueKHR) X(QueueSubmit) X(ResetFences) \
-  X(UpdateDescriptorSets) X(WaitForFences) X(WaitSemaphoresKHR)
+  X(GetQueryPoolResults) X(GetSemaphoreCounterValueKHR) X(QueueSubmit) X(QueueWaitIdle) \
+  X(ResetFences) X(UpdateDescriptorSets) X(WaitForFences) X(WaitSemaphoresKHR)
 // clang-format on
 
 namespace pumice::device::vulkan {
@@ -61,6 +62,9 @@ struct Api {
 
 /// Turns a failure into a DeviceError or an OutOfMemoryError that says what was being done.
 void check(VkResult result, std::string_view doing);
+
+/// Throws the DeviceError for a device that was lost, and says `when`.
+[[noreturn]] void fail_as_lost(std::string_view when);
 
 /// Vulkan's two-call idiom for lists. Each item starts as a copy of `blank`.
 template <class T>

@@ -38,9 +38,20 @@ Context::~Context() {
   if (!is_adopted_) api_.DestroyDevice(device_, nullptr);
 }
 
+void Context::check(VkResult result, std::string_view doing) {
+  if (result == VK_ERROR_DEVICE_LOST) is_lost_ = true;
+  vulkan::check(result, doing);
+}
+
 void Context::submit(const VkSubmitInfo& work, VkFence fence) {
+  if (is_lost_) fail_as_lost("earlier");
   const std::scoped_lock lock(*queue_mutex_);
   check(api_.QueueSubmit(queue_, 1, &work, fence), "submitting work");
+}
+
+void Context::drain() {
+  const std::scoped_lock lock(*queue_mutex_);
+  if (api_.QueueWaitIdle(queue_) != VK_SUCCESS) is_lost_ = true;
 }
 
 }  // namespace pumice::device::vulkan

@@ -1,6 +1,7 @@
 // The logical device and its queue: what every other Vulkan object needs, and keeps alive.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 
@@ -34,8 +35,15 @@ class Context {
   /// Whether a validation layer may be watching.
   bool is_validated() const { return is_adopted_ || instance_->validates(); }
 
-  /// Any thread may submit.
+  bool is_lost() const { return is_lost_; }
+  /// As the free function, and remembers a loss.
+  void check(VkResult result, std::string_view doing);
+
+  /// Any thread may submit. Throws DeviceError if the device has been lost.
   void submit(const VkSubmitInfo& work, VkFence fence);
+  /// For when a wait has failed: work may still be using what the error is about to free. If this
+  /// fails too, the device counts as lost.
+  void drain();
 
  private:
   std::shared_ptr<Instance> instance_;
@@ -46,6 +54,7 @@ class Context {
   std::mutex own_mutex_;
   std::mutex* queue_mutex_ = &own_mutex_;
   bool is_adopted_ = false;
+  std::atomic<bool> is_lost_ = false;
 };
 
 /// Owns a handle that a vkCreate function makes and a vkDestroy function ends.
@@ -59,7 +68,7 @@ class Owned {
   Owned(std::shared_ptr<Context> context, const Create& create, Destroy destroy, const Info& info,
         std::string_view doing) {
     Handle made = VK_NULL_HANDLE;
-    check(create(context->device(), &info, nullptr, &made), doing);
+    context->check(create(context->device(), &info, nullptr, &made), doing);
     handle_ = std::shared_ptr<Handle>(new Handle(made),
                                       [context = std::move(context), destroy](Handle* handle) {
                                         destroy(context->device(), *handle, nullptr);

@@ -188,7 +188,23 @@ void Encoder::add(const Dispatch& dispatch) {
     if (context_->is_validated() && std::ranges::any_of(dispatch.arguments, &Argument::is_shared))
       add_barrier(Scope::kernels(), Scope::kernels());
   }
-  api_.CmdDispatch(buffer_, pipeline.grid_x, pipeline.grid_y, 1);
+  add_workgroups(pipeline, dispatch.part);
+}
+
+/// A grid is cut across its longer side.
+void Encoder::add_workgroups(const VulkanPipeline& pipeline, const Part& part) {
+  if (part.count == 1) {
+    api_.CmdDispatch(buffer_, pipeline.grid_x, pipeline.grid_y, 1);
+    return;
+  }
+  const int64_t side = std::max(pipeline.grid_x, pipeline.grid_y);
+  const auto first = static_cast<uint32_t>(side * part.index / part.count);
+  const auto count = static_cast<uint32_t>(side * (part.index + 1) / part.count) - first;
+  if (side == pipeline.grid_x) {
+    api_.CmdDispatchBase(buffer_, first, 0, 0, count, pipeline.grid_y, 1);
+  } else {
+    api_.CmdDispatchBase(buffer_, 0, first, 0, pipeline.grid_x, count, 1);
+  }
 }
 
 void Encoder::bind_descriptors(const VulkanPipeline& pipeline,
@@ -200,8 +216,8 @@ void Encoder::bind_descriptors(const VulkanPipeline& pipeline,
       .descriptorSetCount = 1,
       .pSetLayouts = &layout};
   VkDescriptorSet set = VK_NULL_HANDLE;
-  check(api_.AllocateDescriptorSets(context_->device(), &allocation, &set),
-        "allocating descriptors");
+  context_->check(api_.AllocateDescriptorSets(context_->device(), &allocation, &set),
+                  "allocating descriptors");
   for (uint32_t i = 0; i < arguments.size(); ++i) write_descriptor(set, i, arguments[i]);
   api_.CmdBindDescriptorSets(buffer_, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.layout.get(), 0, 1,
                              &set, 0, nullptr);

@@ -29,6 +29,7 @@ class Encoder {
   void add(const Clear& clear);
   void add(const Copy& copy);
   void add(const Dispatch& dispatch);
+  void add_workgroups(const VulkanPipeline& pipeline, const Part& part);
   void bind_descriptors(const VulkanPipeline& pipeline, const std::vector<Argument>& arguments);
   void write_descriptor(VkDescriptorSet set, uint32_t binding, const Argument& argument);
 

@@ -28,7 +28,7 @@ struct Allocator::State {
         .pVulkanFunctions = &functions,
         .instance = context->instance().handle(),
         .vulkanApiVersion = VK_API_VERSION_1_1};
-    check(vmaCreateAllocator(&info, &allocator), "starting the memory allocator");
+    context->check(vmaCreateAllocator(&info, &allocator), "starting the memory allocator");
   }
   State(const State&) = delete;
   State& operator=(const State&) = delete;
@@ -69,10 +69,11 @@ class AllocatedBuffer final : public VulkanBuffer {
     placement.flags |= VMA_ALLOCATION_CREATE_CAN_ALIAS_BIT;
     placement.memoryTypeBits = images.memory_types;
     VmaAllocationInfo made;
-    check(vmaCreateBufferWithAlignment(state_->allocator, &info, &placement,
-                                       std::max(target.limits.buffer_alignment, images.alignment),
-                                       &handle_, &allocation_, &made),
-          message("allocating {} bytes", bytes));
+    state_->context->check(
+        vmaCreateBufferWithAlignment(state_->allocator, &info, &placement,
+                                     std::max(target.limits.buffer_alignment, images.alignment),
+                                     &handle_, &allocation_, &made),
+        message("allocating {} bytes", bytes));
     usage_ = info.usage;
     find_address(*state_->context);
     VkMemoryPropertyFlags properties = 0;
@@ -85,8 +86,9 @@ class AllocatedBuffer final : public VulkanBuffer {
   ~AllocatedBuffer() override { vmaDestroyBuffer(state_->allocator, handle_, allocation_); }
 
   void hold(VkImage image, int64_t offset) const {
-    check(vmaBindImageMemory2(state_->allocator, allocation_, offset, image, nullptr),
-          "binding an image");
+    state_->context->check(
+        vmaBindImageMemory2(state_->allocator, allocation_, offset, image, nullptr),
+        "binding an image");
   }
 
  private:

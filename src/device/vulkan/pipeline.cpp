@@ -83,6 +83,7 @@ VulkanPipeline::VulkanPipeline(const std::shared_ptr<Context>& context, const ki
   const Api& api = context->api();
   pooled = kernel.pooled;
   windows = kernel.windows;
+  max_parts = std::max({grid_x, grid_y, 1U});
   const uint32_t arguments = kernel.arguments().size();
   const uint32_t address_bytes = arguments * sizeof(VkDeviceAddress);
   if (!kernel.by_address) set_layout = make_set_layout(context, kernel);
@@ -102,6 +103,7 @@ VulkanPipeline::VulkanPipeline(const std::shared_ptr<Context>& context, const ki
 
   VkComputePipelineCreateInfo info = {
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+      .flags = VK_PIPELINE_CREATE_DISPATCH_BASE_BIT,
       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                 .module = module.get(),
@@ -114,8 +116,9 @@ VulkanPipeline::VulkanPipeline(const std::shared_ptr<Context>& context, const ki
     info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
     if (context->adapter().must_pin_subgroup_size()) link(info.stage, pinned);
   }
-  pipeline = compile_cached(context, info, cache,
-                            Fingerprint::of(context->adapter(), code, kernel.subgroup_size));
+  pipeline =
+      compile_cached(context, info, cache,
+                     Fingerprint::of(context->adapter(), code, info.flags, kernel.subgroup_size));
   context->instance().check_messages();
 }
 

@@ -20,7 +20,7 @@ class VulkanRecording final : public Recording {
     if (timing == Timing::each) after_each = [this] { add_timestamp(); };
     barriers_ = encoder_.emplace(context_, commands_, commands, after_each).barriers();
     if (timing == Timing::whole) add_timestamp();
-    check(api_.EndCommandBuffer(commands_), "recording commands");
+    context_->check(api_.EndCommandBuffer(commands_), "recording commands");
     context_->instance().check_messages();
   }
 
@@ -31,10 +31,11 @@ class VulkanRecording final : public Recording {
 
   std::vector<double> times() const override {
     std::vector<uint64_t> ticks(timestamps_written_);
-    check(api_.GetQueryPoolResults(context_->device(), timestamps_.get(), 0, ticks.size(),
-                                   ticks.size() * sizeof(uint64_t), ticks.data(), sizeof(uint64_t),
-                                   VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
-          "reading timestamps");
+    context_->check(
+        api_.GetQueryPoolResults(context_->device(), timestamps_.get(), 0, ticks.size(),
+                                 ticks.size() * sizeof(uint64_t), ticks.data(), sizeof(uint64_t),
+                                 VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
+        "reading timestamps");
     std::vector<double> milliseconds;
     for (size_t i = 1; i < ticks.size(); ++i)
       milliseconds.push_back(context_->adapter().milliseconds_between(ticks[i - 1], ticks[i]));
@@ -53,10 +54,10 @@ class VulkanRecording final : public Recording {
         .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
         .commandPool = pool_.get(),
         .commandBufferCount = 1};
-    check(api_.AllocateCommandBuffers(context_->device(), &allocation, &commands_),
-          "allocating a command buffer");
+    context_->check(api_.AllocateCommandBuffers(context_->device(), &allocation, &commands_),
+                    "allocating a command buffer");
     const VkCommandBufferBeginInfo info = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
-    check(api_.BeginCommandBuffer(commands_, &info), "recording commands");
+    context_->check(api_.BeginCommandBuffer(commands_, &info), "recording commands");
   }
 
   void create_timestamps(uint32_t count) {

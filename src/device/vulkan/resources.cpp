@@ -76,8 +76,8 @@ Needs ForeignBuffer::needs() const {
 }
 
 void ForeignBuffer::bind(VkDeviceMemory memory, VkDeviceSize offset) {
-  check(context_->api().BindBufferMemory(context_->device(), handle_, memory, offset),
-        "binding a buffer");
+  context_->check(context_->api().BindBufferMemory(context_->device(), handle_, memory, offset),
+                  "binding a buffer");
   find_address(*context_);
 }
 
@@ -123,8 +123,8 @@ void VulkanImage::bind(const Span& memory) {
 }
 
 void VulkanImage::bind(VkDeviceMemory memory, VkDeviceSize offset) {
-  check(context_->api().BindImageMemory(context_->device(), handle_, memory, offset),
-        "binding an image");
+  context_->check(context_->api().BindImageMemory(context_->device(), handle_, memory, offset),
+                  "binding an image");
   create_view();
 }
 

@@ -2,6 +2,8 @@
 
 #include <chrono>
 
+#include "pumice/error.h"
+
 namespace pumice::device::vulkan {
 namespace {
 
@@ -29,6 +31,15 @@ Submitter::Submitter(std::shared_ptr<Context> context)
 
 void Submitter::run(VkCommandBuffer commands, Waiting waiting) {
   submit(commands);
+  try {
+    wait(waiting);
+  } catch (const Error&) {
+    context_->drain();
+    throw;
+  }
+}
+
+void Submitter::wait(Waiting waiting) const {
   // A software driver needs the core that polling would take.
   if (waiting == Waiting::eager && !context_->target().is_software) {
     const auto deadline = std::chrono::steady_clock::now() + spin_time;
@@ -44,7 +55,7 @@ void Submitter::submit(VkCommandBuffer commands) {
                        .commandBufferCount = 1,
                        .pCommandBuffers = &commands};
   if (VkFence fence = fence_.get()) {
-    check(api_.ResetFences(context_->device(), 1, &fence), "resetting a fence");
+    context_->check(api_.ResetFences(context_->device(), 1, &fence), "resetting a fence");
     context_->submit(info, fence);
     return;
   }
@@ -63,17 +74,19 @@ void Submitter::submit(VkCommandBuffer commands) {
 bool Submitter::has_ended() const {
   if (VkFence fence = fence_.get()) {
     const VkResult status = api_.GetFenceStatus(context_->device(), fence);
-    check(status, running);
+    context_->check(status, running);
     return status == VK_SUCCESS;
   }
   uint64_t ended = 0;
-  check(api_.GetSemaphoreCounterValueKHR(context_->device(), timeline_.get(), &ended), running);
+  context_->check(api_.GetSemaphoreCounterValueKHR(context_->device(), timeline_.get(), &ended),
+                  running);
   return ended == submits_;
 }
 
 void Submitter::sleep_until_ended() const {
   if (VkFence fence = fence_.get()) {
-    check(api_.WaitForFences(context_->device(), 1, &fence, VK_TRUE, UINT64_MAX), running);
+    context_->check(api_.WaitForFences(context_->device(), 1, &fence, VK_TRUE, UINT64_MAX),
+                    running);
     return;
   }
   VkSemaphore timeline = timeline_.get();
@@ -81,7 +94,7 @@ void Submitter::sleep_until_ended() const {
                                     .semaphoreCount = 1,
                                     .pSemaphores = &timeline,
                                     .pValues = &submits_};
-  check(api_.WaitSemaphoresKHR(context_->device(), &info, UINT64_MAX), running);
+  context_->check(api_.WaitSemaphoresKHR(context_->device(), &info, UINT64_MAX), running);
 }
 
 }  // namespace pumice::device::vulkan

@@ -17,6 +17,7 @@ class Submitter {
 
  private:
   void submit(VkCommandBuffer commands);
+  void wait(Waiting waiting) const;
   bool has_ended() const;
   void sleep_until_ended() const;
 

@@ -14,6 +14,7 @@ class VulkanDevice final : public Device {
   const std::shared_ptr<Context>& context() const { return context_; }
 
   const Target& target() const override { return context_->target(); }
+  bool is_lost() const override { return context_->is_lost(); }
   std::unique_ptr<Buffer> allocate(int64_t bytes, MemoryKind kind, const Needs& images) override;
   std::unique_ptr<Image> create_image(const ImageType& type) override;
   std::unique_ptr<Pipeline> compile(const kir::Kernel& kernel, const Features& features,

@@ -1,0 +1,40 @@
+// The places where long work can end early. See Interruptible.
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <future>
+#include <mutex>
+
+#include "pumice/interruptible.h"
+
+namespace pumice {
+
+constexpr std::chrono::milliseconds interruption_interval(20);
+
+/// Throws if this thread's work is no longer wanted. It is cheap enough to call for each kernel.
+void check_interruption();
+
+/// Whether this thread has an Interruptible.
+bool is_interruptible();
+/// Whether this thread is inside its check, and so in the middle of other work.
+bool is_checking_interruption();
+
+/// `lock` is open during each check, and stays so if one throws.
+template <class Predicate>
+void wait_interruptibly(std::condition_variable& changed, std::unique_lock<std::mutex>& lock,
+                        const Predicate& is_ready) {
+  while (!is_ready()) {
+    if (changed.wait_for(lock, interruption_interval) == std::cv_status::no_timeout) continue;
+    lock.unlock();
+    check_interruption();
+    lock.lock();
+  }
+}
+
+template <class Future>
+void wait_interruptibly(const Future& future) {
+  while (future.wait_for(interruption_interval) != std::future_status::ready) check_interruption();
+}
+
+}  // namespace pumice

@@ -1,0 +1,85 @@
+"""Exit and fork, each in a process of its own."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+PRELUDE = """
+import os, sys, threading, numpy as np, pumice
+from long_models import EMPTY_LOOP, ENDLESS_LOOP, LOOP
+session = pumice.Session(LOOP, keep_warm=60)
+session.run(None, EMPTY_LOOP)
+"""
+
+
+def output_of(script, **environment):
+    result = subprocess.run(
+        [sys.executable, "-W", "ignore", "-c", PRELUDE + textwrap.dedent(script)],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | environment,
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=False,
+    )
+    assert result.returncode == 7, result.stderr
+    assert [line for line in result.stderr.splitlines() if "software driver" not in line] == []
+    return result.stdout
+
+
+@pytest.mark.parametrize("leave", ["sys.exit", "__import__('ctypes').CDLL(None).exit"])
+def test_exit_is_clean_in_the_middle_of_everything(leave):
+    script = f"""
+        def work(feed):
+            busy = pumice.Session(LOOP)
+            begun.wait()
+            while True:
+                try:
+                    busy.run(None, feed)
+                except pumice.Error:
+                    pass
+
+        tensor = pumice.Tensor(np.ones(4, np.float32))
+        queued = [session.run_async(None, ENDLESS_LOOP, into={{"y": tensor}}) for _ in range(100)]
+        begun = threading.Barrier(3)
+        for feed in (EMPTY_LOOP, ENDLESS_LOOP):
+            threading.Thread(target=work, args=[feed], daemon=True).start()
+        begun.wait()
+        print("leaving", flush=True)
+        {leave}(7)
+    """
+    assert output_of(script) == "leaving\n"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_gets_errors_and_its_parent_goes_on():
+    script = """
+        tensor = pumice.Tensor(np.ones(4, np.float32))
+        endless = session.run_async(None, ENDLESS_LOOP)
+        if (child := os.fork()) == 0:
+            for use in (
+                lambda: session.run(None, EMPTY_LOOP),
+                lambda: session.run_async(None, EMPTY_LOOP),
+                session.explain,
+                session.clone,
+                endless.wait,
+                tensor.numpy,
+                lambda: pumice.Tensor([1.0]),
+                lambda: pumice.Session(LOOP),
+            ):
+                try:
+                    use()
+                except pumice.DeviceError as error:
+                    print("forked" in str(error))
+            print(pumice.Session(LOOP, device="cpu").run(None, EMPTY_LOOP)[0])
+            del session, tensor, endless, use
+            sys.exit(0)
+        print(os.waitpid(child, 0)[1], endless.cancel())
+        print(session.run(None, EMPTY_LOOP | {"x": tensor})[0].numpy())
+        sys.exit(7)
+    """
+    # The validation layer's own destructors hang in a forked child.
+    output = output_of(script, PUMICE_VALIDATE="0")
+    assert output == "True\n" * 8 + "[1. 1. 1. 1.]\n0 True\n[1. 1. 1. 1.]\n"
