@@ -17,6 +17,8 @@ struct Expr::Node {
   int value = 0;
   bool is_untyped = false;
   bool is_positional = true;
+  /// Every pass asks for these, and walking a large graph for them would miss the caches.
+  std::vector<ValueId> loaded_values;
   Fingerprint fingerprint;
 };
 
@@ -63,6 +65,10 @@ std::optional<Expr> simplify(ScalarOp op, const Exprs& args) {
 Expr::Expr(Node node) {
   node.is_positional = node.kind != Kind::load && node.kind != Kind::result &&
                        std::ranges::all_of(node.args, &Expr::is_positional);
+  for (const Expr& arg : node.args) {
+    for (const ValueId id : arg.loaded_values()) add_unique(node.loaded_values, id);
+  }
+  if (node.kind == Kind::load) add_unique(node.loaded_values, node.value);
   node.fingerprint = Fingerprint::of(node.kind, node.dtype, node.op, node.args, node.sym,
                                      node.scalar.integer(), node.value);
   node_ = std::make_shared<const Node>(std::move(node));
@@ -166,6 +172,7 @@ const Sym& Expr::sym() const { return node_->sym; }
 Scalar Expr::scalar() const { return node_->scalar; }
 int Expr::value() const { return node_->value; }
 bool Expr::is_positional() const { return node_->is_positional; }
+const std::vector<ValueId>& Expr::loaded_values() const { return node_->loaded_values; }
 Fingerprint Expr::fingerprint() const { return node_->fingerprint; }
 
 bool Expr::is_number(double number) const {

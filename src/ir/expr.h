@@ -61,6 +61,8 @@ class Expr {
   int value() const;
   /// Whether it reads no tensor and no reduction.
   bool is_positional() const;
+  /// The tensors that it reads, each once, in the order of loads_in().
+  const std::vector<ValueId>& loaded_values() const;
   Fingerprint fingerprint() const;
 
   bool is(ScalarOp operation) const { return kind() == Kind::apply && op() == operation; }

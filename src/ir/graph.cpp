@@ -73,7 +73,11 @@ void Node::rewrite(const std::function<Expr(const Expr&)>& change) {
 
 std::vector<ValueId> Node::inputs() const {
   std::vector<ValueId> values;
-  for (const Expr& load : loads_in(expressions())) add_unique(values, load.value());
+  const auto add_loads = [&](const Expr& expr) {
+    for (const ValueId id : expr.loaded_values()) add_unique(values, id);
+  };
+  for (const Reduction& reduction : reductions) add_loads(reduction.body);
+  for (const Store& store : stores) add_loads(store.element);
   for (const Node& stage : stages) {
     for (const ValueId id : stage.inputs()) add_unique(values, id);
   }
