@@ -4,6 +4,7 @@
 
 #include "base/lists.h"
 #include "ir/walk.h"
+#include "passes/fusion/inverse.h"
 
 namespace pumice::passes {
 
@@ -19,6 +20,24 @@ std::optional<Located> Located::find(const ir::Node& producer, const ir::Store& 
     const auto place = std::ranges::find(store.index, axis.index);
     if (place == store.index.end()) return std::nullopt;
     at.bind(axis.index, load.args()[place - store.index.begin()]);
+  }
+  return at;
+}
+
+std::optional<Located> Located::through_views(const ir::Node& producer, const ir::Store& store,
+                                              const Syms& shape, const ir::Exprs& index) {
+  const Syms element = indices_of(ir::make_axes("j", shape));
+  std::optional<Inverse> inverse = invert(producer.axes, store.index, shape, element);
+  if (!inverse) {  // a reshape that both splits and joins axes
+    const Syms flat = {product(shape)};
+    inverse = invert(producer.axes, ir::reshape_index(store.index, shape, flat), flat,
+                     ir::reshape_index(element, shape, flat));
+  }
+  if (!inverse) return std::nullopt;
+  Located at;
+  for (size_t i = 0; i < producer.axes.size(); ++i) {
+    if (producer.axes[i].extent == 1) continue;
+    at.bind(producer.axes[i].index, ir::substitute(Expr::index(inverse->point[i]), element, index));
   }
   return at;
 }
@@ -39,6 +58,11 @@ bool Located::walks_row(const ir::Node& producer, const ir::Axis& axis) const {
          std::ranges::none_of(producer.axes, [&](const ir::Axis& own) {
            return depends_on(where(own), axis.index);
          });
+}
+
+Expr with_result(const Expr& expr, const Expr& value) {
+  return ir::Rewriter(
+      [&](const Expr& part) { return part.kind() == Expr::Kind::result ? value : part; })(expr);
 }
 
 Expr without_casts(const Expr& expr) {

@@ -15,6 +15,11 @@ class Located {
   static std::optional<Located> find(const ir::Node& producer, const ir::Store& store,
                                      const ir::Expr& load);
 
+  /// The same where the store's index is any reshape or transpose of the producer's axes, into
+  /// `shape`, and `index` may come from data.
+  static std::optional<Located> through_views(const ir::Node& producer, const ir::Store& store,
+                                              const Syms& shape, const ir::Exprs& index);
+
   /// Also replaces a variable that the store does not use.
   void bind(const Sym& variable, const ir::Expr& value);
   ir::Expr operator()(const ir::Expr& expr) const;
@@ -26,6 +31,9 @@ class Located {
   Syms variables_;
   ir::Exprs values_;
 };
+
+/// `expr` with `value` in place of the result of its node's only reduction.
+ir::Expr with_result(const ir::Expr& expr, const ir::Expr& value);
 
 /// `expr` without the conversions between float types around it.
 ir::Expr without_casts(const ir::Expr& expr);

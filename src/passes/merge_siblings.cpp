@@ -16,8 +16,6 @@ namespace {
 using ir::Expr;
 using ir::Node;
 
-/// Each product multiplies the sums that a subgroup holds, and so shrinks its tile.
-constexpr int max_products = 3;
 /// Earlier nodes of its kind that a node is tried against. It keeps the pass linear.
 constexpr size_t max_candidates = 8;
 

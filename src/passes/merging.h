@@ -9,6 +9,12 @@ namespace pumice::passes {
 /// Merging gives a kernel no more results than this, to bound its code.
 constexpr size_t max_stores = 8;
 
+/// Each product multiplies the sums that a subgroup holds, and so shrinks its tile.
+constexpr int max_products = 3;
+
+/// What an H100 loads in the 2.3 us of a dispatch.
+constexpr int64_t dispatch_loads = 5'000'000;
+
 /// The values that one kernel may load and store.
 size_t max_tensors(const Target& target);
 bool fits_bindings(const ir::Node& node, const Target& target);

@@ -50,6 +50,12 @@ void split_reductions(ir::Graph& graph, const Target& target);
 /// Lets a contraction do the work of a map that reads only a part of its results.
 void fold_crops(ir::Graph& graph, const Target& target);
 
+/// Lets a map compute the results of a contraction that it pads, repeats, gathers or pairs.
+void pull_products(ir::Graph& graph, const Target& target, Fusion fusion);
+
+/// Computes a small depthwise convolution in the loads of the pointwise one after it.
+void inline_windows(ir::Graph& graph, const Target& target);
+
 /// Undoes fusion's choice to store dequantized weights: runs read what those are made from.
 void inline_dequantization(ir::Graph& graph);
 

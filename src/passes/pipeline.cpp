@@ -36,11 +36,14 @@ void optimize(ir::Graph& graph, const Target& target, const Settings& settings) 
   if (merges) run("fusing attention", [&] { fuse_attention(graph, target); });
   if (splits) run("splitting keys", [&] { split_keys(graph, target); });
   run("expanding variances", [&] { expand_variances(graph); });
+  if (merges) run("pulling products", [&] { pull_products(graph, target, fusion); });
   if (merges) run("merging siblings", [&] { merge_siblings(graph, target); });
   if (merges) run("folding norms", [&] { fold_norms(graph, target); });
   if (merges) run("summing in producers", [&] { sum_in_producers(graph, target); });
   if (splits) run("splitting reductions", [&] { split_reductions(graph, target); });
   if (merges) run("folding crops", [&] { fold_crops(graph, target); });
+
+  if (merges && splits) run("inlining windows", [&] { inline_windows(graph, target); });
   if (splits) run("copying operands", [&] { copy_operands(graph); });
   run("prepacking", [&] { prepack_weights(graph, target); });
   run("choosing layouts", [&] { choose_layouts(graph, target, settings.storage); });

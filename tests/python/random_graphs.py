@@ -61,17 +61,29 @@ class RandomGraph(Graph):
         steps += [self.norm, self.norm, self.siblings, self.linear, self.attend, self.excite]
         steps += [self.separable, self.conv_transpose]
         while len(self.values) <= count:
-            source = self.pick(self.values if self.chance(0.2) else self.values[-1:])
-            before = len(self.nodes), len(self.initializers), dict(self.feeds)
-            value = self.pick(steps)(source, self.rng.randint(source.rank))
-            if value and value.size <= MAX_ELEMENTS:
-                self.values.append(value)
-            else:
-                del self.nodes[before[0] :], self.initializers[before[1] :]
-                self.feeds = before[2]
+            self.try_step(steps, self.pick(self.values if self.chance(0.2) else self.values[-1:]))
         read = {name for node in self.nodes for name in node.input}
         inner = [v.name for v in self.values[1:-1] if v.name not in read or self.chance(0.15)]
         return [*inner, self.values[-1].name]
+
+    def chain(self, count, *, after_product):
+        """Adds so many element-wise operators and views in a row, and returns the last one's name."""
+        steps = [self.unary, self.broadcast, self.transpose, self.merge_axes, self.split_axis]
+        steps += [self.slice, self.concat, self.pad, self.gather, self.expand, self.choose]
+        while after_product and len(self.values) == 1:
+            self.try_step([self.linear, self.matmul, self.conv], self.values[0])
+        while len(self.values) <= count + after_product:
+            self.try_step([*steps, self.halves], self.values[-1])
+        return self.values[-1].name
+
+    def try_step(self, steps, source):
+        before = len(self.nodes), len(self.initializers), dict(self.feeds)
+        value = self.pick(steps)(source, self.rng.randint(source.rank))
+        if value and value.size <= MAX_ELEMENTS:
+            self.values.append(value)
+        else:
+            del self.nodes[before[0] :], self.initializers[before[1] :]
+            self.feeds = before[2]
 
     def pick(self, items):
         return items[self.rng.randint(len(items))]

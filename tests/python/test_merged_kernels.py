@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import pumice
 from graphs import Graph
 
 slow = pytest.mark.slow
@@ -187,6 +188,83 @@ def test_a_product_stores_the_part_of_it_that_is_read(part, options):
     g = Graph()
     y = dense(g, g.input(g.normal(5, 8), g.normal(7, 8)), 8, 12)
     assert_dispatches(g.check(PARTS[part](g, y), **options), 1)
+
+
+def gate(g, y):
+    value, gate = g.op("Split", y, axis=-1, outputs=2)
+    return g.op("Mul", value, g.op("Sigmoid", gate))
+
+
+# No thread of the product holds what a point of these needs.
+VIEWS = {
+    "pad": lambda g, y: g.op("Sin", g.op("Pad", g.op("Relu", y), [1, 2, 0, 3], np.float32(7))),
+    "reflect": lambda g, y: g.op("Pad", y, [2, 0, 1, 4], mode="reflect"),
+    "expand": lambda g, y: g.op("Add", g.op("Unsqueeze", y, [1]), g.input(g.normal(3, 12))),
+    "tile": lambda g, y: g.op("Tile", y, [2, 3]),
+    "concat": lambda g, y: g.op("Concat", g.input(g.normal(2, 12)), y, axis=0),
+    "rows": lambda g, y: g.op("Gather", g.op("Tanh", y), g.input(np.array([4, -1, 0, 4]))),
+    "columns": lambda g, y: g.op("Gather", y, np.array([[11, 0], [3, 3]]), axis=1),
+    "gate": gate,
+    "mirror": lambda g, y: g.op("Sub", y, g.op("Slice", y, [-1], [-99], [0], [-1])),
+    "mixed": lambda g, y: g.op("Pad", g.op("Abs", g.op("Reshape", y, [-1, 4])), [1, 1, 1, 1]),
+}
+
+
+@pytest.mark.parametrize(
+    ("rows", "options"),
+    [
+        ((5, 7), {}),
+        pytest.param((6,), {"precision": "fp16"}, marks=slow),
+        pytest.param((5, 7), {"precision": "fp16", "storage": "texture"}, marks=slow),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("view", VIEWS)
+def test_a_product_and_any_view_of_it_are_one_dispatch(view, rows, options):
+    g = Graph()
+    y = dense(g, g.input(*(g.normal(count, 8) for count in rows)), 8, 12)
+    assert_dispatches(g.check([VIEWS[view](g, y)], **options), 1)
+
+
+def test_a_convolution_is_resized_and_padded_in_its_own_kernel():
+    g = Graph()
+    y = g.op("Relu", conv(g, g.input(g.normal(1, 3, 4, 5)), 3, 8, 3))
+    y = g.op("Resize", y, "", [1.0, 1.0, 2.0, 2.0])
+    assert_dispatches(g.check([g.op("Pad", y, [0, 0, 1, 1] * 2)], precision="fp16"), 1)
+
+
+def test_rotary_pairs_are_two_products_of_one_kernel():
+    g = Graph()
+    y = g.op("Reshape", dense(g, g.input(g.normal(3, 24)), 24, 32), [3, 2, 16])
+    low, high = g.op("Split", y, axis=-1, outputs=2)
+    turned = g.op("Concat", g.op("Neg", high), low, axis=-1)
+    sin, cos = (g.input(g.normal(3, 1, 16)) for _ in range(2))
+    y = g.op("Add", g.op("Mul", y, cos), g.op("Mul", turned, sin))
+    session = g.check([y], precision="fp16")
+    assert_dispatches(session, 1)
+    if "fragments" in session.device.features:
+        assert "3x64x24" in session.explain()["kernels"][0]["schedule"]
+
+
+@pytest.mark.parametrize(("stride", "sizes"), [(1, [(5, 6)]), pytest.param(2, [(9, 7), (12, 5)], marks=slow)])
+def test_a_small_depthwise_convolution_is_part_of_the_pointwise_one(stride, sizes):
+    g = Graph()
+    x = g.input(*(g.normal(1, 8, *size) for size in sizes))
+    y = g.op("Relu", conv(g, x, 8, 8, 3, group=8, strides=[stride] * 2))
+    assert_dispatches(g.check([conv(g, y, 8, 12)], precision="fp16"), 1, "fragments")
+
+
+def test_a_large_product_is_not_computed_again_for_each_repeat():
+    g = Graph()
+    y = g.op("Tile", dense(g, g.input(g.normal(256, 512)), 512, 256), [8, 1])
+    assert_dispatches(pumice.Session(g.model([y])), 2)
+
+
+def test_a_gather_from_a_product_still_checks_its_indices():
+    g = Graph()
+    y = g.op("Gather", dense(g, g.input(g.normal(5, 8)), 8, 12), g.input(np.array([1, 5])))
+    with pytest.raises(pumice.InputError, match="out of range"):
+        pumice.Session(g.model([y])).run(None, g.runs()[0])
 
 
 def test_a_convolution_shuffles_its_own_pixels():

@@ -5,6 +5,7 @@ import onnx
 import pytest
 
 from command import pumice_json
+from random_graphs import RandomGraph
 from random_suite import Case
 
 
@@ -13,6 +14,16 @@ from random_suite import Case
 )
 def test_fused_and_unfused_agree_with_the_reference(seed):
     assert list(Case.of(seed).differences()) == []
+
+
+@pytest.mark.parametrize("after_product", [False, True])
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(s, marks=pytest.mark.slow) for s in range(1, 60))]
+)
+def test_a_chain_of_maps_and_views_is_one_dispatch(seed, after_product):
+    g = RandomGraph(seed)
+    session = g.check([g.chain(5, after_product=after_product)])
+    assert session.explain()["dispatches"] == 1
 
 
 def test_a_written_case_is_one_that_check_can_pass_and_fail(tmp_path):
