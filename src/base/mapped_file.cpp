@@ -10,6 +10,9 @@
 #endif
 
 #include <cerrno>
+#include <cstdint>
+#include <map>
+#include <mutex>
 #include <system_error>
 
 #include "base/error.h"
@@ -41,7 +44,50 @@ SharedBytes map_file(const std::filesystem::path& path) {
           std::shared_ptr<void>(start, UnmapViewOfFile)};
 }
 
+/// Windows trims such pages from the working set by itself.
+void release_pages(std::span<const std::byte> /*bytes*/) {}
+
 #else
+
+namespace {
+
+/// The same advice would erase any other memory, so the mappings are listed.
+struct Mappings {
+  std::mutex mutex;
+  std::map<const std::byte*, size_t, std::greater<> > sizes;
+};
+
+/// Never destroyed: a model may outlive the other static objects.
+Mappings& mappings() {
+  static auto& all = *new Mappings();
+  return all;
+}
+
+SharedBytes own_mapping(void* start, size_t size) {
+  const auto* first = static_cast<const std::byte*>(start);
+  const std::shared_ptr<void> owner(start, [first, size](void* mapping) {
+    const std::scoped_lock lock(mappings().mutex);
+    mappings().sizes.erase(first);
+    munmap(mapping, size);
+  });
+  const std::scoped_lock lock(mappings().mutex);
+  mappings().sizes.emplace(first, size);
+  return {{first, size}, owner};
+}
+
+}  // namespace
+
+void release_pages(std::span<const std::byte> bytes) {
+  const std::scoped_lock lock(mappings().mutex);
+  const auto mapping = mappings().sizes.lower_bound(bytes.data());
+  if (mapping == mappings().sizes.end()) return;
+  const auto& [start, size] = *mapping;
+  const size_t offset =
+      reinterpret_cast<uintptr_t>(bytes.data()) - reinterpret_cast<uintptr_t>(start);
+  if (offset + bytes.size() > size) return;
+  const size_t before = offset % static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  madvise(const_cast<std::byte*>(start) + offset - before, before + bytes.size(), MADV_DONTNEED);
+}
 
 SharedBytes map_file(const std::filesystem::path& path) {
   const auto refuse = [&](const std::string& reason) {
@@ -59,8 +105,7 @@ SharedBytes map_file(const std::filesystem::path& path) {
   if (!is_regular) refuse(S_ISDIR(status.st_mode) ? "it is a folder" : "it is not a regular file");
   if (start == MAP_FAILED) refuse(std::generic_category().message(error));
   if (start == nullptr) return {};
-  return {{static_cast<const std::byte*>(start), size},
-          std::shared_ptr<void>(start, [size](void* mapping) { munmap(mapping, size); })};
+  return own_mapping(start, size);
 }
 
 #endif

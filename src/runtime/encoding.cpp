@@ -43,7 +43,8 @@ void add_codes(ir::Graph& graph, ir::ValueId& edge, DType codes, const Quantizat
 
 Encoding Encoding::of(ir::Format format) {
   if (format == ir::Format{ir::Layout::row_major(format.layout.rank())}) return {};
-  return {std::make_shared<const ir::Format>(std::move(format))};
+  const Fingerprint key = Fingerprint::of(format);
+  return {.format = std::make_shared<const ir::Format>(std::move(format)), .format_key = key};
 }
 
 bool Encoding::can_stand_for(DType type) const {
@@ -57,8 +58,7 @@ ir::Type Encoding::stored(DType type, Syms shape) const {
 }
 
 Fingerprint Encoding::fingerprint() const {
-  Fingerprint result;
-  if (format) result.add(*format);
+  Fingerprint result = format_key;
   if (dtype) result.add(*dtype);
   if (quantization) result.add(std::bit_cast<uint64_t>(*quantization));
   return result;

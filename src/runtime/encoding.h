@@ -17,6 +17,8 @@ struct Encoding {
   /// Another type than the model's: fp16 for fp32, or quantized integers for a float.
   std::optional<DType> dtype = {};
   std::optional<Quantization> quantization = {};
+  /// Of `format`. Each run hashes the encodings of all its tensors.
+  Fingerprint format_key = {};
 
   /// Leaves `format` null where it can, so that equal encodings have one fingerprint.
   static Encoding of(ir::Format format);

@@ -12,10 +12,13 @@ namespace {
 
 using Digit = ir::Layout::Digit;
 
+int64_t count_of(const Digit& digit, const Shape& shape) {
+  if (digit.count > 0) return digit.count;
+  return digit.unit == 1 ? shape[digit.axis] : ceil_div(shape[digit.axis], digit.unit);
+}
+
 Shape digit_counts(const ir::Layout& layout, const Shape& shape) {
-  return map_each(layout.digits(), [&](const Digit& digit) {
-    return digit.count > 0 ? digit.count : ceil_div(shape[digit.axis], digit.unit);
-  });
+  return map_each(layout.digits(), [&](const Digit& digit) { return count_of(digit, shape); });
 }
 
 /// Calls `visit` with the place of each element in a dense array, and with its place in `layout`.
@@ -68,8 +71,11 @@ Array converted(const Array& array, DType dtype, const std::optional<Quantizatio
 Tenant Operand::tenant() const {
   if (encoding.format && encoding.format->storage != Storage::buffer)
     return tenant_for({.type = encoding.stored(dtype, ir::to_syms(shape))});
-  return {
-      checked_mul(element_count(stored_shape()), static_cast<int64_t>(size_of(stored_dtype())))};
+  auto bytes = static_cast<int64_t>(size_of(stored_dtype()));
+  if (!encoding.format) return {checked_mul(element_count(shape), bytes)};
+  for (const Digit& digit : encoding.format->layout.digits())
+    bytes = checked_mul(bytes, count_of(digit, shape));
+  return {bytes};
 }
 
 Shape Operand::stored_shape() const {

@@ -1,11 +1,12 @@
 #include "runtime/weights.h"
 
 #include <algorithm>
-#include <cstring>
 #include <set>
 
 #include "base/interruption.h"
 #include "base/lists.h"
+#include "base/mapped_file.h"
+#include "base/transfers.h"
 #include "runtime/dispatch.h"
 
 namespace pumice::runtime {
@@ -61,12 +62,13 @@ class Uploader {
         size_(std::clamp<int64_t>(bytes, 1, batch_bytes)),
         staging_(device.allocate(size_, MemoryKind::upload)) {}
 
+  /// The array must live until the next flush.
   void add(const Array& array, const Span& to) {
     const auto total = static_cast<int64_t>(array.nbytes());
     for (int64_t done = 0; done < total;) {
       if (used_ == size_) flush();
       const Span piece = {staging_.get(), used_, std::min(total - done, size_ - used_)};
-      std::memcpy(piece.host(), array.data() + done, piece.size);
+      transfers_.push_back({piece.host(), array.data() + done, static_cast<size_t>(piece.size)});
       copies_.emplace_back(device::Copy{piece, to.part(done, piece.size)});
       used_ += piece.size;
       done += piece.size;
@@ -76,6 +78,9 @@ class Uploader {
   /// Runs the copies so far, and then `after`.
   void flush(const std::vector<device::Command>& after = {}) {
     check_interruption();
+    copy_all(transfers_);
+    for (const auto& [to, from, bytes] : std::exchange(transfers_, {}))
+      release_pages({from, bytes});
     device_.record(concatenated(std::exchange(copies_, {}), after))->run();
     used_ = 0;
   }
@@ -85,6 +90,7 @@ class Uploader {
   int64_t size_;
   std::unique_ptr<device::Buffer> staging_;
   int64_t used_ = 0;
+  std::vector<Transfer> transfers_;
   std::vector<device::Command> copies_;
 };
 
@@ -152,7 +158,8 @@ class Loader {
     };
     const Bindings bindings = {span_of, {}, scratch[0]};
 
-    uploader.add(Array(DType::u8, {status_bytes}), bindings.status);
+    const Array no_fault(DType::u8, {status_bytes});
+    uploader.add(no_fault, bindings.status);
     for (const ir::ValueId id : batch.values) {
       if (producers_[id] < 0) uploader.add(graph_.values[id].data, span_of(id));
     }

@@ -1,9 +1,11 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <fstream>
 #include <numeric>
 
 #include "base/array_pool.h"
+#include "base/mapped_file.h"
 #include "base/transfers.h"
 
 namespace pumice {
@@ -41,6 +43,18 @@ TEST(ArrayPool, ItsArraysOutliveIt) {
   Array array = ArrayPool().lend(DType::u8, large);
   array.mutable_data()[large[0] - 1] = std::byte{3};
   EXPECT_EQ(array.values<uint8_t>().back(), 3);
+}
+
+TEST(MappedFile, ReleasingPagesChangesNoBytes) {
+  const std::string path = testing::TempDir() + "pumice_pages";
+  std::ofstream(path) << std::string(100'000, 'x');
+  const SharedBytes file = map_file(path);
+  const std::vector<std::byte> copy(file.bytes.begin(), file.bytes.end());
+  const std::vector<std::byte> heap(1 << 20, std::byte{5});
+  release_pages(file.bytes.subspan(3));
+  release_pages(heap);
+  EXPECT_TRUE(std::ranges::equal(file.bytes, copy));
+  EXPECT_EQ(std::ranges::count(heap, std::byte{5}), std::ssize(heap));
 }
 
 TEST(Transfers, ThreadsShareThemWithNoGapAndNoOverrun) {
