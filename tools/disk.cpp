@@ -36,6 +36,18 @@ std::error_code replace_file(const fs::path& path, std::initializer_list<std::st
   return error;
 }
 
+/// A link such as /dev/stdout stands for a file that is open already, so it is not followed.
+fs::path behind_links(fs::path path) {
+  constexpr int most_links = 40;
+  std::error_code error;
+  for (int links = 0; links < most_links && fs::is_symlink(path, error); ++links) {
+    const std::string folder = fs::canonical(fs::absolute(path).parent_path(), error).string();
+    if (folder == "/dev/fd" || (folder.starts_with("/proc/") && folder.ends_with("/fd"))) break;
+    path = path.parent_path() / fs::read_symlink(path, error);
+  }
+  return path;
+}
+
 std::string harmless(const std::string& name) {
   std::string stem = name.empty() ? "_" : name.substr(0, longest_stem);
   const auto is_risky = [](unsigned char c) {
@@ -61,11 +73,12 @@ std::string read_file(const fs::path& path) {
 }
 
 void write_file(const fs::path& path, std::initializer_list<std::string_view> parts) {
-  // A rename would replace a pipe, a device or a link to one, rather than write to it.
+  // A rename would replace a pipe or a device, rather than write to it.
   std::error_code error;
-  const fs::file_status status = fs::symlink_status(path, error);
+  const fs::path file = behind_links(path);
+  const fs::file_status status = fs::symlink_status(file, error);
   const bool is_special = fs::exists(status) && !fs::is_regular_file(status);
-  error = is_special ? write_parts(path, parts) : replace_file(path, parts);
+  error = is_special ? write_parts(path, parts) : replace_file(file, parts);
   if (error) fail("cannot write {}: {}", path.string(), error.message());
 }
 

@@ -1,4 +1,5 @@
 // The pumice command.
+#include <csignal>
 #include <cstdio>
 #include <exception>
 #include <variant>
@@ -25,6 +26,10 @@ Status dispatch(int argc, const char* const* argv) {
 
 int main(int argc, char** argv) {
   namespace cli = pumice::cli;
+#ifdef SIGXFSZ
+  // A limit on the size of files is then an error like a full disk, which is cleaned up after.
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+#endif
   try {
     return static_cast<int>(cli::dispatch(argc, argv));
   } catch (const std::exception& error) {

@@ -203,8 +203,8 @@ Recorded record(Session& session, VkCommandBuffer commands, const Inputs& inputs
   runtime::Prepared prepared = SessionAccess::prepare(session, inputs, into);
   // Whatever is wrong with a tensor shows before the application's command buffer is touched.
   device->device->record(prepared.commands);
-  prepared.owners.push_back(
-      std::make_shared<backend::Encoder>(context_of(*device), commands, prepared.commands));
+  prepared.owners.push_back(std::make_shared<backend::Encoder>(
+      static_cast<backend::VulkanDevice&>(*device->device), commands, prepared.commands));
   return std::make_shared<decltype(prepared.owners)>(std::move(prepared.owners));
 }
 

@@ -47,11 +47,14 @@ std::optional<std::string> DiskCache::load(const Fingerprint& key) const {
   if (folder_.empty()) return std::nullopt;
   const fs::path path = path_of(folder_, key);
   std::error_code ignored;
-  const uintmax_t size = fs::file_size(path, ignored);
-  constexpr size_t header = 2 * sizeof(Fingerprint);
-  if (size < header || size > static_cast<uintmax_t>(max_bytes_)) return std::nullopt;
+  if (!fs::is_regular_file(path, ignored)) return std::nullopt;
+  // The size is that of the file as it was opened: a writer may replace it at any time.
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
+  const int64_t size = file.tellg();
+  constexpr int64_t header = 2 * sizeof(Fingerprint);
+  if (size < header || size > max_bytes_) return std::nullopt;
   std::string contents(size, '\0');
-  std::ifstream(path, std::ios::binary).read(contents.data(), std::ssize(contents));
+  file.seekg(0).read(contents.data(), size);
   std::string bytes = contents.substr(header);
   if (!contents.starts_with(checksum(key, bytes))) return std::nullopt;
   fs::last_write_time(path, fs::file_time_type::clock::now(), ignored);

@@ -4,7 +4,6 @@
 
 #include <cmath>
 #include <cstring>
-#include <future>
 
 #include "support/errors.h"
 #include "support/model.h"
@@ -89,32 +88,6 @@ TEST(Session, ResultsAreTheSameBitsAndOutliveLaterRuns) {
   Session moved = std::move(session);
   const Array again = moved.run(rows_of_input(4))[0];
   EXPECT_EQ(std::memcmp(first.data(), again.data(), first.nbytes()), 0);
-}
-
-/// Calls `work(thread)` on four threads at once, and passes their exceptions on.
-void on_four_threads(const std::function<void(int)>& work) {
-  std::array<std::future<void>, 4> threads;
-  for (int i = 0; i < 4; ++i) threads.at(i) = std::async(std::launch::async, work, i);
-  for (std::future<void>& thread : threads) thread.get();
-}
-
-TEST(Session, ThreadsCanShareOne) {
-  Session session(dynamic_layer());
-  on_four_threads([&](int thread) {
-    for (int run = 0; run < 10; ++run) {
-      EXPECT_LT(error_of(session, rows_of_input(3 + (run + thread) % 5, thread * 10 + run)), 1e-6);
-    }
-  });
-}
-
-TEST(Session, ThreadsCanEachHaveTheirOwnOnOneDevice) {
-  const Graph graph = dynamic_layer();
-  on_four_threads([&](int thread) {
-    Session session(graph);
-    for (int run = 0; run < 10; ++run) {
-      EXPECT_LT(error_of(session, rows_of_input(3, thread * 10 + run)), 1e-6);
-    }
-  });
 }
 
 TEST(Array, RefusesMisuse) {

@@ -1,12 +1,15 @@
 #include "device/disk_cache.h"
 
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
+#include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <random>
 
 #include "pumice/pumice.h"
+#include "support/on_threads.h"
 
 namespace pumice::test {
 namespace {
@@ -40,6 +43,58 @@ TEST_F(Disk, ADamagedEntryIsOneThatIsNotThere) {
     damage(files()[0]);
     EXPECT_EQ(cache.load(key), std::nullopt);
   }
+}
+
+TEST_F(Disk, AnEntryUnderTheNameOfAnotherIsNotThere) {
+  const device::DiskCache cache(folder);
+  cache.store(Fingerprint::of(1), "for this driver");
+  const fs::path wanted = files().at(0);
+  fs::remove(wanted);
+  cache.store(Fingerprint::of(2), "for another");
+  fs::rename(files().at(0), wanted);
+  EXPECT_EQ(cache.load(Fingerprint::of(1)), std::nullopt);
+}
+
+TEST_F(Disk, AnEntryThatCannotBeReplacedLeavesNothingBehind) {
+  const device::DiskCache cache(folder);
+  cache.store(Fingerprint::of(1), "first");
+  const fs::path entry = files().at(0);
+  fs::remove(entry);
+  fs::create_directory(entry);
+  cache.store(Fingerprint::of(1), "second");
+  EXPECT_EQ(cache.load(Fingerprint::of(1)), std::nullopt);
+  EXPECT_EQ(files(), std::vector{entry});
+}
+
+/// A limit on the size of files imitates that.
+TEST_F(Disk, AFullOneKeepsWhatItHad) {
+  const device::DiskCache cache(folder);
+  cache.store(Fingerprint::of(1), "first");
+  rlimit usual = {};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit tight = {1000, usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &tight);
+  for (const int key : {1, 2}) cache.store(Fingerprint::of(key), std::string(2000, 'x'));
+  setrlimit(RLIMIT_FSIZE, &usual);
+  EXPECT_EQ(std::signal(SIGXFSZ, handler), SIG_IGN);
+  EXPECT_EQ(cache.load(Fingerprint::of(1)), "first");
+  EXPECT_EQ(files().size(), 1);
+}
+
+TEST_F(Disk, AReaderAmongWritersAlwaysFindsAWholeEntry) {
+  const Fingerprint key = Fingerprint::of(1);
+  const auto entry_of = [](size_t writer) { return std::string(20'000 * (writer + 1), 'x'); };
+  device::DiskCache(folder).store(key, entry_of(0));
+  on_threads(4, [&](int thread) {
+    const device::DiskCache cache(folder);
+    for (int i = 0; i < 50; ++i) {
+      cache.store(key, entry_of(thread));
+      const std::string found = cache.load(key).value_or("");
+      EXPECT_TRUE(!found.empty() && found == entry_of(found.size() / 20'000 - 1));
+    }
+  });
+  EXPECT_EQ(files().size(), 1);
 }
 
 TEST_F(Disk, ItRemovesOldEntriesAndNothingElse) {

@@ -7,7 +7,6 @@
 #include "base/lists.h"
 #include "device/pieces.h"
 #include "device/pooling.h"
-#include "device/vulkan/memory.h"
 #include "device/vulkan/pipeline.h"
 #include "device/vulkan/resources.h"
 
@@ -57,12 +56,12 @@ struct Encoder::Scope {
   bool has_kernels() const { return (stages & VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT) != 0; }
 };
 
-Encoder::Encoder(std::shared_ptr<Context> context, VkCommandBuffer buffer,
-                 std::span<const Command> commands, const std::function<void()>& after_each)
-    : context_(std::move(context)), api_(context_->api()), buffer_(buffer) {
+Encoder::Encoder(VulkanDevice& device, VkCommandBuffer buffer, std::span<const Command> commands,
+                 const std::function<void()>& after_each)
+    : context_(device.context()), api_(context_->api()), buffer_(buffer) {
   std::vector<Command> rewritten;
   if (const int64_t bytes = pool_bytes(commands); bytes > 0) {
-    pool_ = Allocator(context_).allocate(bytes, MemoryKind::device, {});
+    pool_ = device.allocate(bytes, MemoryKind::device, {});
     commands = rewritten = with_pool(commands, *pool_);
   }
   commands = rewritten = with_windows(commands);

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "device/hazards.h"
-#include "device/vulkan/context.h"
+#include "device/vulkan/vulkan_device.h"
 
 namespace pumice::device::vulkan {
 
@@ -14,8 +14,8 @@ struct VulkanPipeline;
 class Encoder {
  public:
   /// With `after_each`, the commands run one after the other, and it is called behind each.
-  Encoder(std::shared_ptr<Context> context, VkCommandBuffer buffer,
-          std::span<const Command> commands, const std::function<void()>& after_each = nullptr);
+  Encoder(VulkanDevice& device, VkCommandBuffer buffer, std::span<const Command> commands,
+          const std::function<void()>& after_each = nullptr);
 
   /// The barriers between one dispatch and another.
   int64_t barriers() const { return barriers_; }

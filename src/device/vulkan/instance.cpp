@@ -46,10 +46,10 @@ bool has_extension(const Api& api, std::string_view name) {
 
 const std::shared_ptr<Instance>& Instance::get(bool validate) {
   if (validate) {
-    static const auto& validated = *new std::shared_ptr<Instance>(new Instance(true));
+    static const auto& validated = *new std::shared_ptr<Instance>(new Instance(Api(), true));
     return validated;
   }
-  static const auto& plain = *new std::shared_ptr<Instance>(new Instance(false));
+  static const auto& plain = *new std::shared_ptr<Instance>(new Instance(Api(), false));
   return plain;
 }
 
@@ -60,7 +60,7 @@ Instance::Instance(PFN_vkGetInstanceProcAddr entry, VkInstance handle)
                        "the instance must be created for Vulkan 1.1 or later");
 }
 
-Instance::Instance(bool validate) {
+Instance::Instance(const Api& api, bool validate) : api_(api) {
   const VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                          .pEngineName = "pumice",
                                          .apiVersion = VK_API_VERSION_1_1};
@@ -87,8 +87,10 @@ Instance::Instance(bool validate) {
   info.ppEnabledExtensionNames = extensions.data();
   check(api_.CreateInstance(&info, nullptr, &handle_), "starting Vulkan");
   api_.load(handle_);
-  if (!validate) return;
+  if (validate) listen();
+}
 
+void Instance::listen() {
   const VkDebugUtilsMessengerCreateInfoEXT listener = {
       .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
       .messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT |
@@ -97,8 +99,10 @@ Instance::Instance(bool validate) {
                      VK_DEBUG_UTILS_MESSAGE_TYPE_PERFORMANCE_BIT_EXT,
       .pfnUserCallback = receive,
       .pUserData = this};
-  check(api_.CreateDebugUtilsMessengerEXT(handle_, &listener, nullptr, &messenger_),
-        "starting validation");
+  const VkResult result =
+      api_.CreateDebugUtilsMessengerEXT(handle_, &listener, nullptr, &messenger_);
+  if (result != VK_SUCCESS) api_.DestroyInstance(handle_, nullptr);
+  check(result, "starting validation");
 }
 
 VkBool32 Instance::receive(VkDebugUtilsMessageSeverityFlagBitsEXT /*severity*/,

@@ -15,6 +15,8 @@ class Instance {
   /// The process's instance, with or without validation. It is never destroyed: tearing Vulkan down
   /// while a process exits crashes NVIDIA's driver.
   static const std::shared_ptr<Instance>& get(bool validate);
+  /// A new one, which is never destroyed either.
+  Instance(const Api& api, bool validate);
   /// An application's.
   Instance(PFN_vkGetInstanceProcAddr entry, VkInstance handle);
 
@@ -26,7 +28,7 @@ class Instance {
   void check_messages();
 
  private:
-  explicit Instance(bool validate);
+  void listen();
   static VKAPI_ATTR VkBool32 VKAPI_CALL receive(VkDebugUtilsMessageSeverityFlagBitsEXT severity,
                                                 VkDebugUtilsMessageTypeFlagsEXT types,
                                                 const VkDebugUtilsMessengerCallbackDataEXT* data,

@@ -11,14 +11,13 @@ namespace {
 
 class VulkanRecording final : public Recording {
  public:
-  VulkanRecording(std::shared_ptr<Context> context, std::span<const Command> commands,
-                  Timing timing)
-      : context_(std::move(context)), api_(context_->api()), submitter_(context_) {
+  VulkanRecording(VulkanDevice& device, std::span<const Command> commands, Timing timing)
+      : context_(device.context()), api_(context_->api()), submitter_(context_) {
     begin();
     if (timing != Timing::none) create_timestamps(timing == Timing::each ? commands.size() + 1 : 2);
     std::function<void()> after_each;
     if (timing == Timing::each) after_each = [this] { add_timestamp(); };
-    barriers_ = encoder_.emplace(context_, commands_, commands, after_each).barriers();
+    barriers_ = encoder_.emplace(device, commands_, commands, after_each).barriers();
     if (timing == Timing::whole) add_timestamp();
     context_->check(api_.EndCommandBuffer(commands_), "recording commands");
     context_->instance().check_messages();
@@ -90,9 +89,9 @@ class VulkanRecording final : public Recording {
 
 }  // namespace
 
-std::unique_ptr<Recording> record_commands(const std::shared_ptr<Context>& context,
-                                           std::span<const Command> commands, Timing timing) {
-  return std::make_unique<VulkanRecording>(context, commands, timing);
+std::unique_ptr<Recording> record_commands(VulkanDevice& device, std::span<const Command> commands,
+                                           Timing timing) {
+  return std::make_unique<VulkanRecording>(device, commands, timing);
 }
 
 }  // namespace pumice::device::vulkan

@@ -28,7 +28,7 @@ std::unique_ptr<Pipeline> VulkanDevice::compile(const kir::Kernel& kernel, const
 }
 
 std::unique_ptr<Recording> VulkanDevice::record(std::span<const Command> commands, Timing timing) {
-  return record_commands(context_, commands, timing);
+  return record_commands(*this, commands, timing);
 }
 
 }  // namespace pumice::device::vulkan
