@@ -27,9 +27,12 @@ def execute(
     *groups: str,
     targets: Sequence[str] = ("pumice_cli", "pumice_python"),
     preset: str = "dev",
+    with_opencl: bool = False,
 ) -> NoReturn:
     """Becomes `command`, so that its status, streams and signals are its own."""
     workspace.set_up(*groups)
+    if with_opencl:
+        workspace.set_up_opencl()
     workspace.build(*targets, preset=preset)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and that is inherited.
     try:
@@ -59,9 +62,9 @@ def main(arguments: list[str]) -> int:
                 preset="release",
             )
         case ["exec", "--zoo", *command] if command:
-            execute(command, "zoo")
+            execute(command, "zoo", with_opencl=True)
         case ["exec", program, *rest] if not program.startswith("-"):
-            execute([program, *rest])
+            execute([program, *rest], with_opencl=True)
         case ["-h" | "--help" | "help"]:
             print(__doc__, end="")
         case _:

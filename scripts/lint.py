@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+import layers
 import workspace
 from console import ROOT, StepError, run, say, step
 from tidy import tidy
@@ -20,6 +21,7 @@ def lint(fix: bool) -> None:
         "ruff check": lambda: run("ruff", "check", *(["--fix"] if fix else []), env=env),
         "ruff format": lambda: run("ruff", "format", *([] if fix else ["--diff"]), env=env),
         "mypy": lambda: run("mypy", env=env),
+        "layers": _check_layers,
         "clang-tidy": lambda: tidy(_files("cpp"), env),
     }
     failed = []
@@ -32,6 +34,12 @@ def lint(fix: bool) -> None:
     if failed:
         raise StepError(f"there are findings from {', '.join(failed)}")
     say("==> No findings")
+
+
+def _check_layers() -> None:
+    if found := layers.findings(ROOT):
+        say("\n".join(found))
+        raise StepError("the layers are broken")
 
 
 def _files(*suffixes: str) -> list[Path]:

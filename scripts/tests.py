@@ -9,23 +9,53 @@ from console import Environment, run, say, step
 # Each hides features, so that the kernels take the paths that simpler devices need.
 REDUCED_DEVICES = ["address", "fragments", "coopmat,fp16,subgroups,int8,int64"]
 
+# PoCL takes a third of a second to compile a kernel, so the default tier has a few of each kind.
+OPENCL_SAMPLE = [
+    "test_field_cases.py::test_channel_tail_reductions",
+    "test_field_cases.py::test_bool_logic_and_movement[buffer]",
+    "test_field_cases.py::test_int64_beyond_32_bits[buffer]",
+    "test_field_cases.py::test_qdq_conv_per_axis[texture]",
+    "test_attention.py::test_constant_keys_and_values",
+    "test_dynamic_shapes.py::test_rerun_with_new_shapes",
+    "test_precision.py::test_fp16_layernorm_outliers",
+    "test_sketch.py::test_a_convolution_with_a_prologue_an_epilogue_and_two_outputs",
+    "test_state.py::test_several_kernels_may_store_the_new_rows",
+    "test_tensors.py::test_a_texture_holds_any_type_of_up_to_32_bits",
+    "test_tensors.py::test_kernels_use_any_layout_where_it_is",
+]
+OPENCL_SUITES = [
+    "test_onnx_backend.py::test_on_a_device",
+    "test_field_cases.py",
+    "test_dynamic_shapes.py",
+    "test_precision.py",
+    "test_quantization.py",
+    "test_sketch.py",
+    "test_state.py",
+    "test_tensors.py",
+]
+
 
 def run_tests(everything: bool, selection: Sequence[str]) -> None:
     workspace.set_up("test", *(["zoo", "clients"] if everything else []))
+    workspace.set_up_opencl()
     workspace.build()
-    # Lavapipe even where there is a GPU, so that a result means the same on every machine.
-    env = {"VK_DRIVER_FILES": str(workspace.lavapipe())} | workspace.environment()
+    # Software drivers even where there is a GPU, so that a result means the same on every machine.
+    env = {"VK_DRIVER_FILES": str(workspace.lavapipe()), "OCL_ICD_VENDORS": str(workspace.pocl())}
+    env |= workspace.environment()
     env["PUMICE_VALIDATE"] = "1"
     env["ORT_DISABLE_TELEMETRY"] = "1"
     env["PUMICE_CACHE_DIR"] = str(workspace.BUILDS / "cache")
+    env["POCL_CACHE_DIR"] = str(workspace.BUILDS / "pocl-cache")
     env["ONNX_BACKEND_DATA"] = str(workspace.old_onnx_data())
     tier = ["--all"] if everything else []
     if selection:
         _pytest(env, *tier, *selection)
         return
+    with_opencl, env = env, env | {"OCL_ICD_VENDORS": str(workspace.BUILDS / "no-drivers")}
     _ctest(env, "dev")
     _pytest(env, *tier)
     _on_swiftshader(env, everything)
+    _on_opencl(with_opencl, everything)
     if everything:
         _compile_for_amd(env)
         for features in REDUCED_DEVICES:
@@ -47,6 +77,16 @@ def _on_swiftshader(env: Environment, everything: bool) -> None:
             "tests/python/test_int64.py",
             *(conformance if everything else ["-k", "not texture"]),
         )
+
+
+def _on_opencl(env: Environment, everything: bool) -> None:
+    say("==> On OpenCL")
+    names = OPENCL_SUITES if everything else OPENCL_SAMPLE
+    _pytest(
+        {**env, "PUMICE_DEVICE": "opencl"},
+        *(["--all"] if everything else []),
+        *(f"tests/python/{name}" for name in ["test_opencl.py", *names]),
+    )
 
 
 def _compile_for_amd(env: Environment) -> None:

@@ -9,16 +9,20 @@ from pathlib import Path
 
 from console import ROOT, StepError, run_quietly, say, step
 from packages import CondaPrefix, Unpacked, Venv
+from symbols import weaken_unique_symbols
 
 HOME = ROOT / ".dev"
 BUILDS = ROOT / "build"
 VENV = Venv(HOME / "venv")
 CONDA = CondaPrefix(HOME / "conda")
+# Apart, since it needs an older SPIRV-Tools than the tests do.
+POCL = CondaPrefix(HOME / "pocl")
 
 NATIVE_PACKAGES = [
     "libvulkan-headers>=1.4",
     "spirv-headers>=1.4",
     "vulkan-memory-allocator>=3.1",
+    "opencl-headers",
     "fmt>=10",
     "nlohmann_json>=3.11",
     "cli11>=2.6",
@@ -32,6 +36,8 @@ NATIVE_PACKAGES = [
     "vulkan-validation-layers=1.4.341",
     "mesa-lavapipe=26.2",
 ]
+
+POCL_PACKAGES = ["pocl-cpu=7.1", "ocl-icd"]
 
 # Only these come before the system's libraries, so that the system's drivers keep their own. The
 # C++ runtime is among them because a process has one, and lavapipe and the layer need a recent one.
@@ -53,8 +59,22 @@ def set_up(*groups: str) -> None:
         # Debian and others ship Python without its headers; conda-forge's of that version serve.
         headers = [] if python.has_headers else [f"python={python.version}"]
         CONDA.install(NATIVE_PACKAGES + headers, VENV.python)
-        _expose_libraries()
+        _expose_libraries(CONDA, EXPOSED_LIBRARIES)
         _add_to_python_path(BUILDS / "dev/python")
+
+
+def set_up_opencl() -> None:
+    """Installs PoCL, and an OpenCL loader that finds both it and the system's drivers."""
+    with _locked():
+        POCL.install(POCL_PACKAGES, VENV.python)
+        if not POCL.has("adapted", recipe := "\n".join(POCL_PACKAGES)):
+            with POCL.adding(["adapted"], recipe):
+                system = pocl().with_name("system")
+                system.unlink(missing_ok=True)
+                system.symlink_to("/etc/OpenCL/vendors")
+                for library in _users_of_llvm(POCL):
+                    weaken_unique_symbols(library)
+        _expose_libraries(POCL, ["libOpenCL.so.1"])
 
 
 def configure(name: str, preset: str, *options: str) -> Path:
@@ -101,6 +121,8 @@ def environment() -> dict[str, str]:
     # VK_DRIVER_FILES or VK_LAYER_PATH.
     _prepend(env, "VK_ADD_DRIVER_FILES", lavapipe())
     _prepend(env, "VK_ADD_LAYER_PATH", CONDA.path / "share/vulkan/explicit_layer.d")
+    # Else PoCL compiles each kernel twice: once to run it, and once for the cache.
+    env.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
     return env
 
 
@@ -114,6 +136,10 @@ def old_onnx_data() -> Path:
 
 def lavapipe() -> Path:
     return next(CONDA.path.glob("share/vulkan/icd.d/lvp_icd*.json"))
+
+
+def pocl() -> Path:
+    return POCL.path / "etc/OpenCL/vendors/pocl.icd"
 
 
 @contextmanager
@@ -141,12 +167,17 @@ def _build_environment() -> dict[str, str]:
     return env
 
 
-def _expose_libraries() -> None:
+def _users_of_llvm(prefix: CondaPrefix) -> list[Path]:
+    patterns = [f"lib/**/lib{name}*.so*" for name in ["LLVM", "clang", "pocl"]]
+    return [path for each in patterns for path in prefix.path.glob(each) if not path.is_symlink()]
+
+
+def _expose_libraries(prefix: CondaPrefix, names: list[str]) -> None:
     (HOME / "lib").mkdir(exist_ok=True)
-    for name in EXPOSED_LIBRARIES:
+    for name in names:
         link = HOME / "lib" / name
         if not link.is_symlink():
-            link.symlink_to(f"../conda/lib/{name}")
+            link.symlink_to(f"../{prefix.path.name}/lib/{name}")
 
 
 def _add_to_python_path(folder: Path) -> None:

@@ -60,6 +60,14 @@ std::vector<std::vector<Command>> cut_by_load(std::span<const Command> commands)
   return std::move(cutter).finish();
 }
 
+Workgroups workgroups_of(const Part& part, const Grid& grid) {
+  const size_t axis = grid[0] >= grid[1] ? 0 : 1;
+  Workgroups share = {{}, grid};
+  share.first.at(axis) = grid.at(axis) * part.index / part.count;
+  share.count.at(axis) = grid.at(axis) * (part.index + 1) / part.count - share.first.at(axis);
+  return share;
+}
+
 Submits::Submits(Device& device, std::span<const Command> commands, Timing timing,
                  const std::function<bool(const Argument&)>& is_watched)
     : timing_(timing) {

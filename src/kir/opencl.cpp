@@ -164,8 +164,10 @@ class OpenclPrinter {
     const bool is_intel = subgroups_ == OpenclSubgroups::intel;
     switch (which) {
       case Builtin::thread: return "get_local_id(0)";
-      case Builtin::group_x: return "get_group_id(0)";
-      case Builtin::group_y: return "get_group_id(1)";
+      // A dispatch of part of a grid has an offset, which get_group_id leaves out.
+      case Builtin::group_x:
+        return message("get_global_offset(0) / {} + get_group_id(0)", kernel_.threads);
+      case Builtin::group_y: return "get_global_offset(1) + get_group_id(1)";
       case Builtin::subgroup:
         return is_intel ? "get_sub_group_id()"
                         : message("get_local_id(0) / {}", kernel_.subgroup_size);

@@ -23,7 +23,7 @@ constexpr auto quirks = std::to_array<Quirk>({
     // bug_buffer_image_load_zero)
     {[](const Identity& id, const Target&) {
        return id.vendor == Vendor::qualcomm && id.device != adreno_640 && id.device != adreno_650 &&
-              id.vulkan >= std::array{1U, 1U, 87U};
+              (id.driver == Driver::opencl || id.vulkan >= std::array{1U, 1U, 87U});
      },
      [](Target& target) { target.prefers_textures = true; }},
 
@@ -72,6 +72,14 @@ constexpr auto quirks = std::to_array<Quirk>({
     // on an H100)
     {[](const Identity& id, const Target&) { return id.driver == Driver::nvidia; },
      [](Target& target) { target.features.has_strict_floats = true; }},
+
+    // OpenCL does not promise its largest workgroup for every kernel: a driver may refuse it for
+    // one
+    // that needs many registers. NVIDIA's spills them instead. (CL_KERNEL_WORK_GROUP_SIZE)
+    {[](const Identity& id, const Target&) {
+       return id.driver == Driver::opencl && id.vendor != Vendor::nvidia;
+     },
+     [](Target& target) { target = without_features(target, "threads=256"); }},
 });
 
 }  // namespace

@@ -17,7 +17,13 @@ enum class Vendor : uint16_t {
   intel = 0x8086,
 };
 
-enum class Driver : uint8_t { other, moltenvk, nvidia, turnip };
+/// The vendor of that number, which may be too large for a PCI number.
+inline Vendor vendor_of(uint32_t number) {
+  return number <= UINT16_MAX ? static_cast<Vendor>(number) : Vendor::other;
+}
+
+/// All are Vulkan drivers but `opencl`, which stands for any of that API.
+enum class Driver : uint8_t { other, moltenvk, nvidia, turnip, opencl };
 
 /// What tells the affected devices apart.
 struct Identity {

@@ -89,7 +89,8 @@ def test_options_may_come_before_the_model(tmp_path):
 
 
 def test_a_missing_driver_is_a_device_failure(tmp_path):
-    no_driver = {"VK_DRIVER_FILES": str(tmp_path / "none.json"), "PUMICE_DEVICE": ""}
+    none = str(tmp_path / "none.json")
+    no_driver = {"VK_DRIVER_FILES": none, "OCL_ICD_VENDORS": none, "PUMICE_DEVICE": ""}
     assert "Vulkan" in pumice("run", identity(tmp_path, [4]), status=3, **no_driver).stderr
     listing = pumice("devices", "--json", **no_driver)
     assert [device["id"] for device in json.loads(listing.stdout)] == ["cpu"]

@@ -119,6 +119,7 @@ def test_without_a_driver_the_import_works_and_a_session_says_what_to_install(tm
     script = "import pumice; print(*pumice.devices()); pumice.Session('m.onnx')"
     environment = os.environ | {
         "VK_DRIVER_FILES": str(tmp_path / "no_driver.json"),
+        "OCL_ICD_VENDORS": str(tmp_path / "no_driver"),
         "PUMICE_DEVICE": "",
         "PYTHONPATH": os.pathsep.join(sys.path),
     }

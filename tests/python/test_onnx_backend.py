@@ -1,4 +1,4 @@
-"""ONNX's own backend tests, with its own tolerances, on the reference and on the Vulkan device."""
+"""ONNX's own backend tests, with its own tolerances, on the reference and on the default device."""
 
 import os
 import re
@@ -90,7 +90,7 @@ def test_on_the_reference(case):
 
 
 @pytest.mark.parametrize("case", list(parameters(EVERYWHERE)))
-def test_on_vulkan(case):
+def test_on_a_device(case):
     try:
         check(case, "CPU")
     except pumice.UnsupportedError as error:

@@ -6,15 +6,12 @@
 
 #include "base/error.h"
 #include "base/lists.h"
+#include "target/quirks.h"
 
 namespace pumice::device::opencl {
 namespace {
 
 using kir::OpenclSubgroups;
-
-/// PCI vendor numbers.
-constexpr cl_uint nvidia = 0x10de;
-constexpr cl_uint qualcomm = 0x5143;
 
 /// The answers of one device. That to a question which it does not know is zero, or empty.
 class Properties {
@@ -40,8 +37,6 @@ class Properties {
   bool has(std::string_view extension) const {
     return extensions_.find(message(" {} ", extension)) != std::string::npos;
   }
-
-  bool is_from(cl_uint vendor) const { return number<cl_uint>(CL_DEVICE_VENDOR_ID) == vendor; }
 
  private:
   cl_device_id handle_;
@@ -78,14 +73,6 @@ std::pair<OpenclSubgroups, int64_t> subgroups_of(const Properties& device) {
   return {OpenclSubgroups::none, 0};
 }
 
-int64_t most_threads(const Properties& device) {
-  const int64_t most = std::min(device.number<size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE),
-                                device.number<size_t>(CL_DEVICE_MAX_WORK_ITEM_SIZES));
-  // Unlike Vulkan's, this limit is not promised for every kernel: a driver may lower it for one
-  // that needs many registers. NVIDIA's spills them instead.
-  return std::min<int64_t>(most, device.is_from(nvidia) ? 1024 : 256);
-}
-
 Limits limits_of(const Properties& device) {
   // Of these bytes, a buffer takes 12 and an image 8.
   const int64_t parameters = device.number<size_t>(CL_DEVICE_MAX_PARAMETER_SIZE);
@@ -95,7 +82,8 @@ Limits limits_of(const Properties& device) {
     return std::ranges::min(
         map_each(names, [&](auto name) { return device.number<size_t>(name); }));
   };
-  return {.threads = most_threads(device),
+  return {.threads = std::min(device.number<size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE),
+                              device.number<size_t>(CL_DEVICE_MAX_WORK_ITEM_SIZES)),
           .shared_bytes = device.number<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE),
           .buffers = parameters / 16,
           .buffer_bytes = allocation,
@@ -125,10 +113,9 @@ Features features_of(const Properties& device) {
 Adapter adapter_of(cl_platform_id platform, cl_device_id handle, const Properties& device) {
   const auto [subgroups, subgroup_size] = subgroups_of(device);
   const DeviceKind kind = kind_of(device);
-  Target target = {
+  const Target target = {
       .name = device.text(CL_DEVICE_NAME),
       .is_software = kind == DeviceKind::software,
-      .prefers_textures = device.is_from(qualcomm),
       .compute_units = std::max<int64_t>(device.number<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS), 1),
       .limits = limits_of(device),
       .features = features_of(device),
@@ -136,7 +123,9 @@ Adapter adapter_of(cl_platform_id platform, cl_device_id handle, const Propertie
   const std::string driver =
       message("{} {}", ask_text(api().GetPlatformInfo, platform, CL_PLATFORM_NAME),
               device.text(CL_DRIVER_VERSION));
-  return {platform, handle, {std::move(target), kind, driver}, subgroups};
+  const Identity identity = {vendor_of(device.number<cl_uint>(CL_DEVICE_VENDOR_ID)),
+                             Driver::opencl};
+  return {platform, handle, {with_quirks(target, identity), kind, driver}, subgroups};
 }
 
 /// OpenCL's two-call idiom for handles. Having none is an error there, and an empty list here.

@@ -35,15 +35,16 @@ const Api& api() {
   return loaded;
 }
 
+bool is_out_of_memory(cl_int result) {
+  return result == CL_OUT_OF_HOST_MEMORY || result == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
+         result == CL_INVALID_BUFFER_SIZE;
+}
+
 void check(cl_int result, std::string_view doing) {
-  switch (result) {
-    case CL_SUCCESS: return;
-    case CL_OUT_OF_HOST_MEMORY: fail<OutOfMemoryError>("out of host memory while {}", doing);
-    case CL_INVALID_BUFFER_SIZE:
-    case CL_MEM_OBJECT_ALLOCATION_FAILURE:
-      fail<OutOfMemoryError>("out of device memory while {}", doing);
-    default: fail<DeviceError>("OpenCL error {} while {}", result, doing);
-  }
+  if (result == CL_SUCCESS) return;
+  require<OutOfMemoryError>(!is_out_of_memory(result), "out of {} memory while {}",
+                            result == CL_OUT_OF_HOST_MEMORY ? "host" : "device", doing);
+  fail<DeviceError>("OpenCL error {} while {}", result, doing);
 }
 
 }  // namespace pumice::device::opencl

@@ -34,6 +34,8 @@ struct Api {
 /// Opens the library at the first call. Throws DeviceError if there is none.
 const Api& api();
 
+bool is_out_of_memory(cl_int result);
+
 /// Turns a failure into a DeviceError or an OutOfMemoryError that says what was being done.
 void check(cl_int result, std::string_view doing);
 

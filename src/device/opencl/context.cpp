@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "device/lost.h"
+
 namespace pumice::device::opencl {
 
 Context::Context(Adapter adapter) : adapter_(std::move(adapter)) {
@@ -14,6 +16,13 @@ Context::Context(Adapter adapter) : adapter_(std::move(adapter)) {
   };
   queue_ = make_queue(0);
   timed_queue_ = make_queue(CL_QUEUE_PROFILING_ENABLE);
+}
+
+void Context::finish(cl_command_queue queue) {
+  const cl_int result = api().Finish(queue);
+  if (result == CL_SUCCESS || is_out_of_memory(result)) return check(result, "waiting for a run");
+  is_lost_ = true;
+  fail_as_lost(message("in a run, with OpenCL error {}", result));
 }
 
 }  // namespace pumice::device::opencl

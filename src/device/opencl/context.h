@@ -1,6 +1,8 @@
 // An open device, and its queues.
 #pragma once
 
+#include <atomic>
+
 #include "device/opencl/adapter.h"
 
 namespace pumice::device::opencl {
@@ -18,11 +20,17 @@ class Context {
     return is_timed ? timed_queue_.get() : queue_.get();
   }
 
+  bool is_lost() const { return is_lost_; }
+  /// Waits for all that is in the queue. OpenCL has no error for a lost device, so any failure of
+  /// this but a lack of memory counts as one.
+  void finish(cl_command_queue queue);
+
  private:
   Adapter adapter_;
   Owned<cl_context> handle_;
   Owned<cl_command_queue> queue_;
   Owned<cl_command_queue> timed_queue_;
+  std::atomic<bool> is_lost_ = false;
 };
 
 }  // namespace pumice::device::opencl

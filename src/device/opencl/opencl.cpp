@@ -13,6 +13,7 @@ class OpenclDevice final : public Device {
   explicit OpenclDevice(const Adapter& adapter) : context_(std::make_shared<Context>(adapter)) {}
 
   const Target& target() const override { return context_->target(); }
+  bool is_lost() const override { return context_->is_lost(); }
 
   /// No kernel may use a buffer while it is mapped, so `mapped` memory is out of the host's reach.
   std::unique_ptr<Buffer> allocate(int64_t bytes, MemoryKind kind,

@@ -1,5 +1,7 @@
 #include "device/opencl/pipeline.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "device/opencl/resources.h"
 
@@ -66,10 +68,10 @@ Owned<cl_program> compile_cached(const Context& context, const std::string& sour
 
 OpenclPipeline::OpenclPipeline(const Context& context, const kir::Kernel& kernel,
                                const DiskCache& cache)
-    : grid{static_cast<size_t>(kernel.grid_x * kernel.threads), static_cast<size_t>(kernel.grid_y)},
-      workgroup{static_cast<size_t>(kernel.threads), 1} {
+    : grid{kernel.grid_x, kernel.grid_y}, threads(kernel.threads) {
   pooled = kernel.pooled;
   windows = kernel.windows;
+  max_parts = std::ranges::max(grid);
   program_ = compile_cached(context, kir::to_opencl(kernel, context.adapter().subgroups), cache);
 }
 

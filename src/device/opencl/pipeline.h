@@ -1,10 +1,9 @@
 // A kernel, compiled by the driver or loaded from the disk cache.
 #pragma once
 
-#include <array>
-
 #include "device/device.h"
 #include "device/opencl/context.h"
+#include "device/submits.h"
 
 namespace pumice::device::opencl {
 
@@ -15,9 +14,8 @@ class OpenclPipeline final : public Pipeline {
   /// A kernel object of its own for one dispatch, so that a run sets no arguments.
   Owned<cl_kernel> bind(const std::vector<Argument>& arguments) const;
 
-  /// In threads.
-  std::array<size_t, 2> grid;
-  std::array<size_t, 2> workgroup;
+  Grid grid;
+  int64_t threads;
 
  private:
   Owned<cl_program> program_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/lists.h"
+#include "device/lost.h"
 #include "device/opencl/resources.h"
 #include "device/opencl/steps.h"
 #include "device/pieces.h"
@@ -42,12 +43,12 @@ class OpenclRecording final : public Recording {
 
   /// How the thread waits is the driver's choice.
   void run(Waiting /*waiting*/) override {
+    if (context_->is_lost()) fail_as_lost("earlier");
     cl_int result = CL_SUCCESS;
     for (size_t i = 0; i < steps_.size() && result == CL_SUCCESS; ++i) result = enqueue(i);
     // Even after a failure: the steps before it use memory that the caller is about to free.
-    const cl_int finished = api().Finish(queue_);
+    context_->finish(queue_);
     check(result, "starting a run");
-    check(finished, "waiting for a run");
   }
 
   std::vector<double> times() const override {

@@ -18,10 +18,7 @@ template <class T>
 T raw(T value) {
   return value;
 }
-template <size_t N>
-const size_t* raw(const std::array<size_t, N>& sizes) {
-  return sizes.data();
-}
+const size_t* raw(const Region& sizes) { return sizes.data(); }
 cl_kernel raw(const std::shared_ptr<_cl_kernel>& kernel) { return kernel.get(); }
 
 /// `args` are those between the queue and the events.
@@ -42,7 +39,12 @@ bool is_on_host(const Span& span) { return span.buffer->host() != nullptr; }
 Step step(const Dispatch& dispatch) {
   const auto& pipeline = static_cast<const OpenclPipeline&>(*dispatch.pipeline);
   const std::shared_ptr<_cl_kernel> kernel = pipeline.bind(dispatch.arguments);
-  return enqueue(api().EnqueueNDRangeKernel, kernel, 2, nullptr, pipeline.grid, pipeline.workgroup);
+  const auto in_threads = [&](const Grid& groups) {
+    return region_of({groups[0] * pipeline.threads, groups[1], 0});
+  };
+  const auto [first, count] = workgroups_of(dispatch.part, pipeline.grid);
+  return enqueue(api().EnqueueNDRangeKernel, kernel, 2, in_threads(first), in_threads(count),
+                 in_threads({1, 1}));
 }
 
 Step copy_to_image(const Span& from, cl_mem image, const Region& texels) {

@@ -166,8 +166,7 @@ void Adapter::keep_enabled_features(const VkDeviceCreateInfo& created) {
 Identity Adapter::identity() const {
   const VkPhysicalDeviceProperties& device = properties_.properties;
   return {
-      .vendor =
-          device.vendorID <= UINT16_MAX ? static_cast<Vendor>(device.vendorID) : Vendor::other,
+      .vendor = vendor_of(device.vendorID),
       .driver = driver_of(driver_.driverID),
       .device = device.deviceID,
       .vulkan = {VK_API_VERSION_MAJOR(device.apiVersion), VK_API_VERSION_MINOR(device.apiVersion),

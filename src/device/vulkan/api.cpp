@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "device/library.h"
+#include "device/lost.h"
 
 namespace pumice::device::vulkan {
 namespace {
@@ -44,12 +45,6 @@ void Api::load(VkInstance instance) {
 void Api::load(VkDevice device) {
   const auto find = [&](const char* name) { return GetDeviceProcAddr(device, name); };
   PUMICE_VULKAN_DEVICE_FUNCTIONS(PUMICE_LOAD)
-}
-
-void fail_as_lost(std::string_view when) {
-  fail<DeviceError>(
-      "the device was lost {}. Its Sessions and Tensors can no longer be used: make new ones",
-      when);
 }
 
 void check(VkResult result, std::string_view doing) {

@@ -63,9 +63,6 @@ struct Api {
 /// Turns a failure into a DeviceError or an OutOfMemoryError that says what was being done.
 void check(VkResult result, std::string_view doing);
 
-/// Throws the DeviceError for a device that was lost, and says `when`.
-[[noreturn]] void fail_as_lost(std::string_view when);
-
 /// Vulkan's two-call idiom for lists. Each item starts as a copy of `blank`.
 template <class T>
 std::vector<T> enumerate(const std::function<VkResult(uint32_t*, T*)>& query, T blank = {}) {

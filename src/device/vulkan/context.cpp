@@ -1,5 +1,6 @@
 #include "device/vulkan/context.h"
 
+#include "device/lost.h"
 namespace pumice::device::vulkan {
 
 Context::Context(std::shared_ptr<Instance> instance, std::shared_ptr<const Adapter> adapter)

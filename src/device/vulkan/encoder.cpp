@@ -7,6 +7,7 @@
 #include "base/lists.h"
 #include "device/pieces.h"
 #include "device/pooling.h"
+#include "device/submits.h"
 #include "device/vulkan/pipeline.h"
 #include "device/vulkan/resources.h"
 
@@ -190,20 +191,13 @@ void Encoder::add(const Dispatch& dispatch) {
   add_workgroups(pipeline, dispatch.part);
 }
 
-/// A grid is cut across its longer side.
 void Encoder::add_workgroups(const VulkanPipeline& pipeline, const Part& part) {
   if (part.count == 1) {
     api_.CmdDispatch(buffer_, pipeline.grid_x, pipeline.grid_y, 1);
     return;
   }
-  const int64_t side = std::max(pipeline.grid_x, pipeline.grid_y);
-  const auto first = static_cast<uint32_t>(side * part.index / part.count);
-  const auto count = static_cast<uint32_t>(side * (part.index + 1) / part.count) - first;
-  if (side == pipeline.grid_x) {
-    api_.CmdDispatchBase(buffer_, first, 0, 0, count, pipeline.grid_y, 1);
-  } else {
-    api_.CmdDispatchBase(buffer_, 0, first, 0, pipeline.grid_x, count, 1);
-  }
+  const auto [first, count] = workgroups_of(part, {pipeline.grid_x, pipeline.grid_y});
+  api_.CmdDispatchBase(buffer_, first[0], first[1], 0, count[0], count[1], 1);
 }
 
 void Encoder::bind_descriptors(const VulkanPipeline& pipeline,
