@@ -8,13 +8,16 @@ else()
   target_sources(fuzz_entry PRIVATE blind.cpp)
 endif()
 
-foreach(parser layout npy onnx)
+foreach(parser cache layout npy onnx)
   add_executable(fuzz_${parser} ${parser}.cpp)
   target_link_libraries(fuzz_${parser} PRIVATE fuzz_entry)
 endforeach()
 
+target_sources(fuzz_onnx PRIVATE onnx_mutator.cpp protobuf.cpp)
+
 set(tools ${PROJECT_SOURCE_DIR}/tools)
 target_sources(fuzz_npy PRIVATE
-  ${tools}/npy.cpp ${tools}/disk.cpp ${tools}/elements.cpp ${tools}/text.cpp)
+  ${tools}/npy.cpp ${tools}/npz.cpp ${tools}/disk.cpp ${tools}/elements.cpp ${tools}/text.cpp)
 target_include_directories(fuzz_npy PRIVATE ${tools})
-target_link_libraries(fuzz_npy PRIVATE fmt::fmt-header-only Threads::Threads)
+target_include_directories(fuzz_npy SYSTEM PRIVATE ${PUMICE_ZLIB_INCLUDE})
+target_link_libraries(fuzz_npy PRIVATE fmt::fmt-header-only Threads::Threads ${PUMICE_ZLIB_LIBRARY})

@@ -1,5 +1,6 @@
 // Stands in for libFuzzer where the compiler has none, with the same arguments: -runs=N FOLDER.
 // It damages the seeds at random, and has no coverage to guide it.
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
@@ -12,6 +13,12 @@
 #include "target.h"
 
 namespace {
+
+/// With its default seed, so that a finding can be repeated.
+std::mt19937& generator() {
+  static std::mt19937 random;
+  return random;
+}
 
 std::vector<std::string> read_seeds(const std::filesystem::path& folder) {
   // A set, so that their order does not depend on the file system.
@@ -35,16 +42,30 @@ void damage(std::string& bytes, std::mt19937& random) {
 }
 
 void run(int64_t count, const std::vector<std::string>& seeds) {
-  std::mt19937 random;
+  constexpr size_t room_to_grow = 256;
   for (int64_t i = 0; i < count; ++i) {
     std::string bytes = seeds.at(seeds.empty() ? 0 : i % seeds.size());
-    for (size_t times = random() % 4; times > 0; --times) damage(bytes, random);
-    LLVMFuzzerTestOneInput(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
+    size_t size = bytes.size();
+    bytes.resize(size + room_to_grow);
+    auto* data = reinterpret_cast<uint8_t*>(bytes.data());
+    for (size_t times = generator()() % 4; times > 0; --times) {
+      size = LLVMFuzzerCustomMutator != nullptr
+                 ? LLVMFuzzerCustomMutator(data, size, bytes.size(), generator()())
+                 : LLVMFuzzerMutate(data, size, bytes.size());
+    }
+    LLVMFuzzerTestOneInput(data, size);
   }
   std::cerr << "Done " << count << " runs\n";
 }
 
 }  // namespace
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
+size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size) {
+  std::string bytes(data, data + size);
+  damage(bytes, generator());
+  return std::copy_n(bytes.begin(), std::min(bytes.size(), max_size), data) - data;
+}
 
 int main(int argc, char** argv) {
   const std::string_view flag = "-runs=";

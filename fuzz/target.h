@@ -13,5 +13,13 @@ void read(std::string_view input);
 
 }  // namespace pumice::fuzz
 
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size);
+// NOLINTBEGIN(readability-identifier-naming): libFuzzer's names
+extern "C" {
+int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size);
+/// The driver's: damages the bytes in place, and gives their new number.
+size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);
+/// The same, if a fuzzer knows better how.
+[[gnu::weak]] size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max_size,
+                                             unsigned seed);
+}
+// NOLINTEND(readability-identifier-naming)

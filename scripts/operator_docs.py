@@ -23,6 +23,19 @@ not supported, and names each of them. A model of an older opset loads if none o
 changed by opset 6.
 """
 
+DEPARTURES = """\
+## Departures from ONNX's texts
+
+| operator | the text says | pumice | as does |
+|---|---|---|---|
+| Clip | A missing bound is the greatest finite number. | lets an infinity through | ONNX's reference |
+| Loop | Without a `cond` input, the body's condition is ignored. | stops when it is false | ONNX Runtime |
+| LSTM | `clip` applies to the input of every activation. | does not clip the cell state | ONNX Runtime |
+| NonMaxSuppression | A score equal to `score_threshold` is kept. | drops it | both |
+| Pooling | A window larger than the padded input can give an empty result. | refuses it | ONNX's reference |
+| Resize | With `scales`, the `roi` shrinks the output. | sizes it by the scales alone | both |
+"""
+
 CONFORMANCE = """\
 ## Conformance
 
@@ -50,7 +63,6 @@ ADDING = """\
 
 An operator is one function in a file of `src/ops/families/`. It checks its call and builds the
 result from `map`, `reduce` and `contract`, which gives it a shape rule, every type and fusion.
-A row in `src/ops/signatures.cpp` offers it to the graph builder.
 
 ```cpp
 operators["Softsign"] = float_function([](const Expr& x) { return x / (1 + abs(x)); });
@@ -90,7 +102,7 @@ NOTES = {
     "DequantizePacked": "Not the formats `gguf:iq1_*`, `gguf:iq2_*` and `gguf:iq3_*`.",
     "Det": "Up to 256 rows.",
     "Div": "Correctly rounded in float32, but for `1 / x`, which has the device's accuracy.",
-    "Einsum": "Operands are contracted from left to right.",
+    "Einsum": "Up to 256 operands, contracted from left to right.",
     "Log": "Of a ReduceSum of an Exp, it is computed as ReduceLogSumExp, which does not overflow.",
     "Sin, Cos, Tan": "In float64, the accuracy falls beyond an angle of a million.",
     "GRU, LSTM, RNN, LinearAttention": "Up to 8192 steps. A dynamic length runs as many steps as "
@@ -99,7 +111,7 @@ NOTES = {
     "Resize": "Positions are exact fractions; a scale is the simple fraction that its float rounds "
     "(0.7 is 7/10).",
     "RoiAlign": "Without a `sampling_ratio`, the number of samples is read back from the regions.",
-    "TfIdfVectorizer": "Integer tokens only.",
+    "TfIdfVectorizer": "Integer tokens only, and n-grams of up to 256.",
     "TopK": "Always sorted; ties go to the lower index, and NaN is the greatest.",
     "com.microsoft: Attention, MultiHeadAttention, QAttention": "No `do_rotary`, shared buffer, "
     "beam indirection, or mask of rank 4 or of 3 * batch + 2 elements.",
@@ -141,7 +153,7 @@ def main() -> None:
     print("## Limits and choices\n\n| operator | note |\n|---|---|")
     for operator, note in NOTES.items():
         print(f"| {operator} | {note} |")
-    print(f"\n{CONFORMANCE}\n{ADDING}")
+    print(f"\n{DEPARTURES}\n{CONFORMANCE}\n{ADDING}")
 
 
 if __name__ == "__main__":

@@ -21,6 +21,8 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view magic = "\x93NUMPY";
+/// NumPy's own limit.
+constexpr size_t max_rank = 64;
 
 struct TypeCode {
   DType dtype;
@@ -74,6 +76,7 @@ Shape parse_shape(std::string_view value) {
     const std::string_view digits = rest.substr(0, rest.find_first_of(", L"));
     const auto size = parse_number<int64_t>(digits);
     if (!size || *size < 0) fail("its shape has the size '{}'", digits);
+    if (shape.size() == max_rank) fail("its shape has more than {} axes", max_rank);
     shape.push_back(*size);
     rest = skip(rest.substr(digits.size()), ", L");  // Python 2 wrote long integers as 3L.
   }

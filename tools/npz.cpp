@@ -121,14 +121,17 @@ std::string contents_of(std::string_view file, const Entry& entry) {
 }  // namespace
 
 std::vector<NamedArray> load_npz(const std::filesystem::path& path) {
-  const std::string file = read_file(path);
-  std::string subject = path.string() + " as an .npz file";
+  return parse_npz(read_file(path), path.string());
+}
+
+std::vector<NamedArray> parse_npz(std::string_view file, const std::string& source) {
+  std::string subject = source + " as an .npz file";
   try {
     std::vector<NamedArray> arrays;
     for (const Entry& entry : read_directory(file)) {
       std::string_view name = entry.name;
       if (name.ends_with(".npy")) name.remove_suffix(4);
-      subject = fmt::format("'{}' in {}", name, path.string());
+      subject = fmt::format("'{}' in {}", name, source);
       arrays.push_back({std::string(name), parse_npy(contents_of(file, entry))});
     }
     return arrays;

@@ -20,6 +20,9 @@ namespace {
 
 using Term = Sym::Term;
 
+/// A product of many sums has exponentially many terms.
+constexpr size_t max_multiplied_terms = 1024;
+
 // Ranges saturate: one that is too wide proves nothing, which is safe.
 int64_t saturating_add(int64_t a, int64_t b) {
   int64_t sum = 0;
@@ -248,6 +251,9 @@ Sym operator*(const Sym& a, const Sym& b) {
   if (a.is_constant()) return scale(b, a.constant());
   if (b.is_constant()) return scale(a, b.constant());
   Sym result = add_plainly(scale(a, b.constant()), scale(b.with_constant(0), a.constant()));
+  require(a.terms().size() * b.terms().size() <= max_multiplied_terms,
+          "a size's formula exceeds the limit of {} terms; fix some dimensions",
+          max_multiplied_terms);
   for (const Term& x : a.terms()) {
     for (const Term& y : b.terms()) result = add_plainly(result, multiply_terms(x, y));
   }

@@ -9,19 +9,22 @@
 #include "base/lists.h"
 #include "onnx/functions.h"
 #include "onnx/idioms.h"
+#include "onnx/sparse.h"
 #include "onnx/tensor.h"
 #include "onnx/upgrade.h"
 #include "onnx/wire.h"
 #include "onnx/wiring.h"
+#include "ops/limits.h"
 
 namespace pumice::onnx {
 namespace {
 
 /// Of graphs inside control flow, and of calls of functions. Real models stay under 12.
 constexpr int max_nesting = 32;
-/// A small file of functions that each call the next twice would otherwise fill any memory. A node
-/// counts once for each call that it is inside.
-constexpr int64_t max_inlined_nodes = 1'000'000;
+/// A small file of functions that each call the next twice would otherwise fill any memory. So a
+/// node counts once for each call that it is inside, and once more for each KiB that a call copies.
+constexpr size_t max_nodes = 1'000'000;
+constexpr size_t bytes_per_node = 1024;
 
 using Attributes = decltype(ops::Operation::attributes);
 
@@ -57,6 +60,7 @@ void read_tensor_type(Bytes bytes, Port& port) {
     for (Message axes(field->bytes()); const auto axis = axes.next();) {
       if (axis->number() == 1) shape.push_back(read_dimension(axis->bytes()));
     }
+    ops::require_rank(shape.size());
   }
 }
 
@@ -117,7 +121,7 @@ class GraphReader {
         case 5: add_initializer(model, tensors_.read(field->bytes())); break;
         case 11: model.inputs.push_back(read_port(field->bytes(), depth > 0)); break;
         case 12: model.outputs.push_back(read_port(field->bytes(), depth > 0)); break;
-        case 15: fail<UnsupportedError>("sparse initializers are not supported");
+        case 15: add_initializer(model, read_sparse(field->bytes(), tensors_)); break;
         default: break;
       }
     }
@@ -143,10 +147,11 @@ class GraphReader {
     std::vector<std::string> open_calls;
   };
 
-  void count_inlined(int64_t nodes) {
-    inlined_nodes_ += nodes;
-    require<UnsupportedError>(inlined_nodes_ <= max_inlined_nodes,
-                              "the model's functions expand to too many nodes");
+  void count_nodes(size_t nodes, size_t bytes_of_each) {
+    nodes_ += nodes * (1 + bytes_of_each / bytes_per_node);
+    require<UnsupportedError>(nodes_ <= max_nodes, "{} too many nodes: the limit is {}",
+                              calls_ == 0 ? "the model has" : "the model's functions expand to",
+                              max_nodes);
   }
 
   void inline_calls(ops::Model& model, int depth) {
@@ -159,7 +164,7 @@ class GraphReader {
       }
       try {
         ops::Model body = read_call(node, found->second, depth + 1);
-        count_inlined(std::ssize(body.operations));
+        count_nodes(body.operations.size(), node.name.size() + node.type.size());
         inline_call(node, found->second, std::move(body), calls_++, model);
       } catch (const Error&) {
         rethrow_with_context(message("node '{}' ({})", node.name, node.type));
@@ -197,7 +202,7 @@ class GraphReader {
   }
 
   ops::Operation read_node(Bytes bytes, int depth) {
-    if (!scope_.open_calls.empty()) count_inlined(1);
+    count_nodes(1, scope_.open_calls.empty() ? 0 : bytes.size());
     ops::Operation node;
     std::string overload;
     for (Message message(bytes); const auto field = message.next();) {
@@ -236,7 +241,8 @@ class GraphReader {
         case 4:
         case 9: strings.push_back(field->text()); break;
         case 5:
-        case 6: nested = field->bytes(); break;
+        case 6:
+        case 22: nested = field->bytes(); break;
         case 20: type = field->integer(); break;
         case 21: reference = field->text(); break;
         default: break;
@@ -262,6 +268,7 @@ class GraphReader {
       case 6: node.attributes[name] = to_reals(floats); break;
       case 7: node.attributes[name] = integers; break;
       case 8: node.attributes[name] = strings; break;
+      case 11: node.attributes[name] = read_sparse(nested, tensors_).array; break;
       default: require(type != 0, "the attribute '{}' has no type", name);
     }
   }
@@ -270,7 +277,7 @@ class GraphReader {
   std::map<std::string, Function> functions_;
   Scope scope_;
   int64_t calls_ = 0;
-  int64_t inlined_nodes_ = 0;
+  size_t nodes_ = 0;
 };
 
 /// Recognises what is commonly saved under a model's name by mistake.

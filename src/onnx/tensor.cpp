@@ -6,6 +6,7 @@
 
 #include "base/integers.h"
 #include "base/narrow.h"
+#include "ops/limits.h"
 #include "ops/model.h"
 
 namespace pumice::onnx {
@@ -53,10 +54,13 @@ TensorFields read_fields(Bytes bytes) {
 }
 
 /// The typed lists as raw data.
-SharedBytes from_lists(TensorFields& tensor, size_t width) {
+SharedBytes from_lists(TensorFields& tensor, DType dtype) {
+  const bool has_float_list = dtype == DType::f32 || dtype == DType::f64;
+  require(has_float_list ? tensor.integers.empty() : tensor.floats.empty(),
+          "it is {}, but its elements are listed as another type", dtype);
   auto bytes = std::make_shared<std::vector<std::byte>>(std::move(tensor.floats));
   for (const int64_t& value : tensor.integers) {
-    const Bytes low = std::as_bytes(std::span(&value, 1)).first(width);
+    const Bytes low = std::as_bytes(std::span(&value, 1)).first(size_of(dtype));
     bytes->insert(bytes->end(), low.begin(), low.end());
   }
   return {*bytes, bytes};
@@ -106,6 +110,9 @@ SharedBytes TensorReader::external_data(const std::map<std::string, std::string>
   const std::string& location = entries.at("location");
   require(folder_.has_value(), "it has external data in '{}': load the model from its file",
           location);
+  // The system would read a shorter name than the one that is checked.
+  require(location.find('\0') == std::string::npos,
+          "the location of its external data has a null character");
   // By name only: a Hugging Face cache is made of symbolic links that lead out of the folder.
   const std::filesystem::path relative = std::filesystem::path(location).lexically_normal();
   require(!relative.empty() && !relative.has_root_path() && *relative.begin() != "..",
@@ -130,13 +137,14 @@ NamedArray TensorReader::read(Bytes message) {
   TensorFields tensor = read_fields(message);
   try {
     const DType dtype = ops::dtype_from_onnx(tensor.dtype);
+    ops::require_rank(tensor.shape.size());
     require(std::ranges::all_of(tensor.shape, [](int64_t extent) { return extent >= 0; }),
             "its shape {} has a negative dimension", tensor.shape);
     const int bits = stored_bits(dtype, tensor);
     const size_t needed = checked_add(checked_mul(element_count(tensor.shape), bits), 7) / 8;
     const SharedBytes data = tensor.is_external ? external_data(tensor.external, needed)
                              : tensor.raw       ? SharedBytes{*tensor.raw, owner_}
-                                                : from_lists(tensor, size_of(dtype));
+                                                : from_lists(tensor, dtype);
     require(data.bytes.size() == needed, "it has {} bytes of data, but {}{} takes {}",
             data.bytes.size(), dtype, tensor.shape, needed);
     if (bits < 8) return {tensor.name, spread(data.bytes, bits, dtype, tensor.shape)};

@@ -91,6 +91,10 @@ void keep_old_meaning(ops::Operation& operation, int64_t opset) {
     attributes.emplace("beta", 21.0 / 46);
   } else if (opset < 24 && (type == "Cast" || type == "CastLike")) {
     attributes.emplace("infinity_overflows", int64_t{1});
+  } else if (opset < 11 && type == "OneHot") {
+    attributes.emplace("negative_is_off", int64_t{1});
+  } else if (opset < 10 && type == "Dropout") {
+    attributes.emplace("mask_like_input", int64_t{1});
   } else if (opset < 7 && type == "PRelu") {
     attributes.emplace("per_channel", int64_t{1});
   }

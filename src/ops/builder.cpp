@@ -6,6 +6,7 @@
 #include "base/integers.h"
 #include "base/lists.h"
 #include "ir/walk.h"
+#include "ops/limits.h"
 #include "ops/symbolic.h"
 #include "reference/evaluate.h"
 
@@ -19,7 +20,8 @@ constexpr int64_t max_folded_points = 4096;
 /// So are all but the smallest, once this much has been folded.
 constexpr size_t max_folded_bytes = size_t{1} << 28U;
 constexpr int64_t always_folded_points = 32;
-constexpr int max_rank = 16;
+/// One recurrent layer can be a hundred thousand of them, and a loop can repeat it.
+constexpr size_t max_values = 2'000'000;
 
 int64_t count_points(const ir::Node& node) {
   return element_count(ir::capacity_of(extents_of(concatenated(node.axes, node.inner))));
@@ -120,12 +122,12 @@ std::pair<ir::Graph, Assumptions> Builder::finish() && {
 
 /// Every extent in the graph is the constant 0 or is assumed positive.
 bool Builder::has_elements(const Syms& shape) {
-  require<UnsupportedError>(shape.size() <= max_rank, "rank {} exceeds the limit of {}",
-                            shape.size(), max_rank);
+  require_rank(shape.size());
   bool result = true;
   for (const Sym& extent : shape) {
-    require(at_least(extent, 0), "the shape {} has a negative dimension",
-            ir::evaluate_shape(shape, sizes_));
+    if (!at_least(extent, 0)) {
+      fail<ModelError>("the shape {} has a negative dimension", ir::evaluate_shape(shape, sizes_));
+    }
     result &= at_least(extent, 1);
   }
   return result;
@@ -134,6 +136,7 @@ bool Builder::has_elements(const Syms& shape) {
 /// An extent of 1 broadcasts, so it is always the constant.
 Syms Builder::settled(Syms shape) {
   for (Sym& extent : shape) {
+    if (is_intricate(extent)) extent = fix(extent);
     if (!extent.is_constant() && equal(extent, 1)) extent = 1;
   }
   return shape;
@@ -155,6 +158,8 @@ std::optional<Array> Builder::fold(const ir::Node& node) const {
 }
 
 Tensor Builder::add_node(ir::Node node, const Expr& element) {
+  require<UnsupportedError>(graph_.values.size() < max_values,
+                            "the model exceeds the limit of {} tensors in one program", max_values);
   const Syms shape = extents_of(node.axes);
   if (!has_elements(shape)) {
     const Syms empty = map_each(shape, [&](const Sym& n) { return at_least(n, 1) ? n : 0; });
@@ -187,6 +192,7 @@ Tensor Builder::add_node(ir::Node node, const Expr& element) {
 }
 
 Tensor Builder::map(const Syms& shape, const Element& element) {
+  has_elements(shape);  // `element` must not see a shape that cannot be
   const ir::Axes axes = ir::make_axes("i", settled(shape));
   return add_node({.axes = axes}, element(indices_of(axes)));
 }
@@ -194,10 +200,12 @@ Tensor Builder::map(const Syms& shape, const Element& element) {
 Tensor Builder::add_reduction(
     ir::Node::Kind kind, const Syms& shape, const Syms& inner,
     const std::function<ir::Reduction(const Index&, const Index&)>& make) {
+  has_elements(shape);  // `make` must not see a shape that cannot be
+  const bool has_terms = has_elements(inner);
   ir::Node node{kind, ir::make_axes("i", settled(shape)), ir::make_axes("r", inner)};
   const ir::Reduction reduction = make(indices_of(node.axes), indices_of(node.inner));
   const DType dtype = reduction.body.dtype();
-  if (!has_elements(inner)) {
+  if (!has_terms) {
     return add_node({.axes = node.axes}, Expr::literal(reduction.identity(), dtype));
   }
   if (product(inner) == 1) return add_node({.axes = node.axes}, reduction.body);

@@ -111,7 +111,7 @@ Lowering float_function(Expr (*function)(const Expr&)) {
 Lowering binary_function(Expr (*function)(const Expr&, const Expr&)) {
   return [function](Builder& b, const Call& call) {
     Tensor result = call.input(0);
-    for (size_t i = 1; i < call.inputs().size(); ++i) {
+    for (size_t i = 1, count = call.inputs().size(); i < count; ++i) {
       result = elementwise(b, {result, call.input(i)},
                            [&](const Exprs& x) { return function(x[0], x[1]); });
     }

@@ -31,7 +31,7 @@ Gate gate_named(const std::string& given, Parameters& alphas, Parameters& betas)
     return [a = alphas.next(0.01)](const Expr& x) { return select(x < 0, x * a, x); };
   }
   if (name == "thresholdedrelu") {
-    return [a = alphas.next(1)](const Expr& x) { return select(x > a, x, 0); };
+    return [a = alphas.next(1)](const Expr& x) { return select(x >= a, x, 0); };
   }
   if (name == "elu") {
     return [a = alphas.next(1)](const Expr& x) { return select(x < 0, (exp(x) - 1) * a, x); };

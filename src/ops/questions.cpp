@@ -15,6 +15,8 @@ using Role = ir::Value::Role;
 /// A shape is a few numbers. Computing more than this to find one would be running the model on
 /// the host.
 constexpr int64_t max_host_points = int64_t{1} << 20;
+/// Of a list of sizes. The longest are the lengths that Split cuts an axis into.
+constexpr int64_t max_integers = 65536;
 /// Of the arithmetic that is followed back to an input.
 constexpr int max_depth = 256;
 
@@ -54,6 +56,9 @@ bool Builder::is_constant(const Tensor& tensor) const {
 
 Syms Builder::integers(const Tensor& tensor) {
   require(!is_float(tensor.dtype()), "expected integers, but got {}", tensor.dtype());
+  require<UnsupportedError>(at_least(max_integers, product(tensor.shape())),
+                            "a list of {} sizes exceeds the limit of {}", tensor.shape(),
+                            max_integers);
   // The segment ends as early as it can, so that the arithmetic after it is followed symbolically.
   std::map<ir::ValueId, size_t> failed;
   const size_t needed =

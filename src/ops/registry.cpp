@@ -5,10 +5,11 @@ namespace pumice::ops {
 
 namespace {
 
-/// The operators that only move, convert or dequantize their elements.
+/// The operators that only move, test, convert or dequantize their elements.
 constexpr std::string_view take_narrow_types =
-    " Cast CastLike Concat DequantizeLinear Expand Flatten Gather Identity If Loop Optional "
-    "OptionalGetElement OptionalHasElement Pad QuantizeLinear Reshape Scan Shape Size Slice Split "
+    " Cast CastLike Concat DequantizeLinear Expand Flatten Gather Identity If IsInf IsNaN Loop "
+    "Optional OptionalGetElement OptionalHasElement Pad QuantizeLinear Reshape Scan Shape Size "
+    "Slice Split "
     "Squeeze TensorScatter Tile Transpose Unsqueeze Where "
     "com.microsoft::DequantizeLinear com.microsoft::GatherBlockQuantized "
     "com.microsoft::QuantizeLinear ";

@@ -196,8 +196,10 @@ std::vector<Signature::Parameter<Kind>> parameters(std::string_view text) {
   });
 }
 
-std::map<std::string_view, Signature> read_rows() {
-  std::map<std::string_view, Signature> all;
+using Signatures = std::map<std::string_view, Signature>;
+
+Signatures read_rows() {
+  Signatures all;
   for (const Row& row : rows) {
     Signature signature = {parameters<Signature::Input>(row.inputs), row.inputs.ends_with("..."),
                            parameters<Signature::Attribute>(row.attributes), row.outputs};
@@ -209,12 +211,21 @@ std::map<std::string_view, Signature> read_rows() {
   return all;
 }
 
+const Signatures& signatures() {
+  static const Signatures all = read_rows();
+  return all;
+}
+
 }  // namespace
 
+const Signature* find_signature(std::string_view type) {
+  const auto found = signatures().find(type);
+  return found == signatures().end() ? nullptr : &found->second;
+}
+
 const Signature& signature_of(std::string_view type) {
-  static const std::map<std::string_view, Signature> all = read_rows();
-  if (const auto found = all.find(type); found != all.end()) return found->second;
-  for (const auto& [other, signature] : all) {
+  if (const Signature* found = find_signature(type)) return *found;
+  for (const auto& [other, signature] : signatures()) {
     require<UnsupportedError>(lowercase(other) != lowercase(type),
                               "there is no operator '{}'; did you mean '{}'?", type, other);
   }

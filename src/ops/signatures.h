@@ -43,6 +43,8 @@ struct Signature {
   size_t outputs = 1;
 };
 
+/// Null for an operator that only files can hold.
+const Signature* find_signature(std::string_view type);
 /// Of the operator's newest form. Throws UnsupportedError if pumice has no such operator.
 const Signature& signature_of(std::string_view type);
 

@@ -2,16 +2,27 @@
 #include "base/lists.h"
 #include "ops/call.h"
 #include "ops/lower.h"
+#include "ops/signatures.h"
 
 namespace pumice::ops {
 namespace {
 
 using NodesByOperator = std::map<std::string, std::vector<std::string>>;
 
+/// A lowering reads only the inputs that it knows, and would pass over the others in silence.
+void require_no_extra_inputs(const Operation& operation, const Signature* signature) {
+  if (signature == nullptr || signature->is_variadic) return;
+  for (size_t i = signature->inputs.size(); i < operation.inputs.size(); ++i) {
+    require(operation.inputs[i].empty(), "node '{}' ({}) has {} inputs, but takes at most {}",
+            operation.name, operation.type, operation.inputs.size(), signature->inputs.size());
+  }
+}
+
 void collect_unsupported(const Model& model, NodesByOperator& missing) {
   for (const Operation& operation : model.operations) {
     const std::string type = qualified_type(operation);
     if (!registry().contains(type)) missing[type].push_back("'" + operation.name + "'");
+    require_no_extra_inputs(operation, find_signature(type));
     for (const Model* body : bodies_of(operation)) collect_unsupported(*body, missing);
   }
 }

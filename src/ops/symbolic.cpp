@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/lists.h"
 #include "ir/walk.h"
+#include "ops/limits.h"
 
 namespace pumice::ops {
 namespace {
@@ -70,7 +71,7 @@ class SymbolicEvaluator {
     const Sym value = unwrapped_value_of(expr);
     const Range exact = exact_range(expr.dtype());
     const bool wraps = value.range().lo < exact.lo || value.range().hi > exact.hi;
-    return wraps ? throw NotSymbolic() : value;
+    return wraps || is_intricate(value) ? throw NotSymbolic() : value;
   }
 
   Sym unwrapped_value_of(const Expr& expr) {

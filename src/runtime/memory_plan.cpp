@@ -7,6 +7,7 @@
 #include "base/integers.h"
 #include "base/lists.h"
 #include "device/device.h"
+#include "runtime/rooms.h"
 
 namespace pumice::runtime {
 namespace {
@@ -97,6 +98,11 @@ int64_t MemoryPlan::total_bytes() const {
 }
 
 MemoryPlan plan_memory(std::span<const Request> requests, const Limits& limits) {
+  if (is_crowded(requests)) {
+    MemoryPlan plan = plan_in_rooms(requests, limits);
+    plan.live_bytes = peak_bytes(requests);
+    return plan;
+  }
   std::vector<int> order = sequence(0, static_cast<int>(requests.size()));
   std::ranges::stable_sort(order, std::greater(), [&](int i) { return requests[i].bytes; });
   MemoryPlan best = pack(requests, order, limits);

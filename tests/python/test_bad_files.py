@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import struct
 import zipfile
 
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from command import refusal
+from command import pumice, refusal
 
 WEIGHTS = np.arange(256, dtype=np.float32).reshape(4, 64) / 256
 SCRATCH = "scratch.bin"  # well-formed weights outside the model's folder, which it must not read
@@ -34,11 +35,15 @@ def node(op_type, inputs, output="y", **attributes):
     return helper.make_node(op_type, inputs, [output], f"make_{output}", **attributes)
 
 
-def model(nodes, initializers=(), x=(1, 4), y=(1, 4), opsets=(("", 17),)):
+def model(nodes, initializers=(), x=(1, 4), y=(1, 4), opsets=(("", 17),), functions=()):
     graph = helper.make_graph(nodes, "g", [value("x", x)], [value("y", y)], initializers)
     imports = [helper.make_opsetid(*opset) for opset in opsets]
-    proto = helper.make_model(graph, opset_imports=imports, ir_version=8)
+    proto = helper.make_model(graph, opset_imports=imports, ir_version=8, functions=functions)
     return proto.SerializeToString()
+
+
+def integers(name, *values):
+    return numpy_helper.from_array(np.int64(values), name)
 
 
 def dense(weight):
@@ -137,6 +142,24 @@ def side_file_in_parent_folder(_folder):
 @case("outside")
 def side_file_by_full_path(folder):
     return dense(external_weight(folder.resolve().parent / SCRATCH))
+
+
+@case("outside")
+def side_file_by_a_way_round(folder):
+    (folder / "inner").mkdir()
+    return dense(external_weight(f"inner/../../{SCRATCH}"))
+
+
+@case("null character")
+def side_file_whose_name_ends_early(folder):
+    (folder / "weights.bin").write_bytes(WEIGHTS.tobytes())
+    return dense(external_weight("weights.bin\0.txt"))
+
+
+@case("not a regular file")
+def side_file_that_is_a_pipe(folder):
+    os.mkfifo(folder / "weights.bin")
+    return dense(external_weight("weights.bin"))
 
 
 # Broken graphs
@@ -243,6 +266,83 @@ def add_four_to_five(_folder):
     return model([node("Add", ["x", "w"])], [weight])
 
 
+@case("another type")
+def floats_listed_as_integers(_folder):
+    return dense(TensorProto(name="w", data_type=1, dims=[4, 64], int32_data=range(256)))
+
+
+def sparse_dense(index, shape):
+    values, indices = integers("w", 1), integers("", index)
+    sparse = helper.make_sparse_tensor(values, indices, shape)
+    return model([node("Constant", [], sparse_value=sparse)])
+
+
+@case("index 4 is out of range")
+def sparse_value_beyond_the_end(_folder):
+    return sparse_dense(4, [4])
+
+
+# Beyond the limits of docs/files.md
+
+
+@case("limit of 1073741824 bytes")
+def sparse_terabyte(_folder):
+    return sparse_dense(0, [2**40])
+
+
+@case("rank 17")
+def input_of_too_many_axes(_folder):
+    return model([node("Relu", ["x"])], x=[1] * 17)
+
+
+@case("rank 17")
+def weight_of_too_many_axes(_folder):
+    return dense(raw_weight([1] * 17, bytes(4)))
+
+
+@case("rank 60000")
+def reshape_to_a_long_list(_folder):
+    return model([node("Reshape", ["x", "ones"])], [integers("ones", *[1] * 60000)])
+
+
+@case("rank 60002")
+def unsqueeze_by_a_long_list(_folder):
+    return model([node("Unsqueeze", ["x", "axes"])], [integers("axes", *range(60000))])
+
+
+@case("limit of 65536")
+def expand_by_a_computed_list(_folder):
+    ones = node("ConstantOfShape", ["count"], "ones", value=integers("", 1))
+    return model([ones, node("Expand", ["x", "ones"])], [integers("count", 2**30)])
+
+
+@case("too many nodes")
+def a_million_and_one(_folder):
+    nodes = field(1, field(2, b"y")) * 1_000_001
+    header = helper.make_model(helper.make_graph([], "g", [], []))
+    header.ClearField("graph")
+    return header.SerializeToString() + field(7, nodes)
+
+
+@case("functions expand")
+def large_function_called_often(_folder):
+    body = [node("Identity", ["x"], doc_string=" " * 2**20)]
+    large = helper.make_function("f", "large", ["x"], ["y"], body, [])
+    calls = [node("large", ["x"], f"y{i or ''}", domain="f") for i in range(1000)]
+    return model(calls, functions=[large])
+
+
+@case("limit of 256")
+def einsum_of_a_crowd(_folder):
+    return model([node("Einsum", ["x"] * 257, equation=",".join(["ij"] * 257))])
+
+
+@case("limit of 256")
+def n_gram_as_long_as_a_book(_folder):
+    pool = {"pool_int64s": [1], "ngram_counts": [0] * 10000, "ngram_indexes": [0]}
+    return model([node("TfIdfVectorizer", ["tokens"], **pool)], [integers("tokens", 1)])
+
+
 @pytest.mark.parametrize(("build", "cause"), CASES)
 def test_the_message_names_the_cause(tmp_path, build, cause):
     (tmp_path / SCRATCH).write_bytes(WEIGHTS.tobytes())
@@ -251,3 +351,16 @@ def test_the_message_names_the_cause(tmp_path, build, cause):
     (folder / "model.onnx").write_bytes(build(folder))
     # The folder's path holds the test's name, which must not count as naming the cause.
     assert cause in refusal("run", folder).replace(str(tmp_path), "").lower()
+
+
+def test_the_links_of_a_hugging_face_cache_are_followed(tmp_path):
+    blobs, snapshot = tmp_path / "blobs", tmp_path / "snapshots" / "abc" / "onnx"
+    blobs.mkdir()
+    snapshot.mkdir(parents=True)
+    files = {"model.onnx": dense(external_weight("model.data")), "model.data": WEIGHTS.tobytes()}
+    for number, (name, contents) in enumerate(files.items()):
+        (blobs / str(number)).write_bytes(contents)
+        (snapshot / name).symlink_to(f"../../../blobs/{number}")
+    np.save(tmp_path / "x.npy", np.ones((1, 4), np.float32))
+    pumice("run", snapshot / "model.onnx", "-i", f"x={tmp_path}/x.npy", "-o", tmp_path)
+    np.testing.assert_allclose(np.load(tmp_path / "y.npy"), [WEIGHTS.sum(0)])

@@ -15,8 +15,8 @@ namespace {
 using runtime::MemoryPlan;
 using runtime::Request;
 
-std::vector<Request> random_requests(Random& random) {
-  std::vector<Request> requests(random.between(1, 40));
+std::vector<Request> random_requests(Random& random, int64_t count) {
+  std::vector<Request> requests(count);
   for (Request& request : requests) {
     request.bytes = random.one_in(3) ? random.between(0, 40) : random.between(1, 3000);
     request.first = static_cast<int>(random.between(0, 10));
@@ -46,7 +46,8 @@ TEST(MemoryPlan, TensorsThatAreAliveTogetherNeverOverlap) {
   for (int round = 0; round < 300; ++round) {
     const Limits limits = {.allocation_bytes = std::array{1024, 4096, 1 << 20}.at(round % 3),
                            .buffer_alignment = 64};
-    const std::vector<Request> requests = random_requests(random);
+    // The first two are crowded.
+    const auto requests = random_requests(random, round < 2 ? 1200 : random.between(1, 40));
     const MemoryPlan plan = plan_memory(requests, limits);
     EXPECT_LE(plan.live_bytes, plan.total_bytes());
     for (size_t i = 0; i < requests.size(); ++i) {
@@ -77,6 +78,14 @@ TEST(MemoryPlan, AChainNeedsRoomForTwo) {
   const MemoryPlan plan = plan_memory(chain, {});
   EXPECT_EQ(plan.total_bytes(), 2048);
   EXPECT_EQ(plan.live_bytes, 2048);
+}
+
+TEST(MemoryPlan, ACrowdStillTakesTurns) {
+  std::vector<Request> requests;
+  for (int level = 0; level < 50000; ++level) requests.push_back({1024, level, level + 9999});
+  const MemoryPlan plan = plan_memory(requests, {});
+  EXPECT_EQ(plan.total_bytes(), 10000 * 1024);
+  EXPECT_EQ(plan.live_bytes, 10000 * 1024);
 }
 
 TEST(MemoryPlan, ReachesTheFloorWhereTheLargestFirstDoesNot) {

@@ -1,4 +1,5 @@
 // Activation functions. Each stays finite wherever its true value is.
+#include <cmath>
 #include <numbers>
 
 #include "ops/compose.h"
@@ -57,7 +58,10 @@ Results lower_shrink(Builder& b, const Call& call) {
   const double threshold = call.real("lambd", 0.5);
   return elementwise(b, {call.input(0)}, [&](const Exprs& e) {
     const Expr x = to_real(e[0]);
-    return select(x < -threshold, x + bias, select(x > threshold, x - bias, 0)).cast(e[0].dtype());
+    // A float would lose the last digits of a wide integer.
+    const Expr exact = bias == std::floor(bias) ? widen(e[0]) : x;
+    return select(x < -threshold, exact + bias, select(x > threshold, exact - bias, 0))
+        .cast(e[0].dtype());
   });
 }
 

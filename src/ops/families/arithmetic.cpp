@@ -89,8 +89,18 @@ Results lower_sign(Builder& b, const Call& call) {
   });
 }
 
+/// The input of IsInf or IsNaN, which take the 8-bit floats too.
+Tensor tested_input(Builder& b, const Call& call) {
+  return is_narrow(call.input(0).dtype()) ? cast(b, call.input(0), DType::f32)
+                                          : float_input(call, 0);
+}
+
+Results lower_is_nan(Builder& b, const Call& call) {
+  return elementwise(b, {tested_input(b, call)}, [](const Exprs& x) { return is_nan(x[0]); });
+}
+
 Results lower_is_inf(Builder& b, const Call& call) {
-  return elementwise(b, {float_input(call, 0)}, [&](const Exprs& x) {
+  return elementwise(b, {tested_input(b, call)}, [&](const Exprs& x) {
     const auto is = [&](Scalar limit, std::string_view wanted) {
       return equal(x[0], Expr::literal(limit, x[0].dtype())) & ir::boolean(call.flag(wanted, true));
     };
@@ -145,7 +155,7 @@ void add_arithmetic(Registry& operators) {
   operators["Greater"] = lower_binary<less, true>;
   operators["GreaterOrEqual"] = lower_binary<less_equal, true>;
   operators["IsInf"] = lower_is_inf;
-  operators["IsNaN"] = lower_unary<is_nan>;
+  operators["IsNaN"] = lower_is_nan;
   operators["Less"] = lower_binary<less>;
   operators["LessOrEqual"] = lower_binary<less_equal>;
   operators["Log"] = float_function(ir::log);

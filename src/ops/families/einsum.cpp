@@ -5,6 +5,7 @@
 #include "base/lists.h"
 #include "ops/compose.h"
 #include "ops/families.h"
+#include "ops/limits.h"
 
 namespace pumice::ops {
 namespace {
@@ -12,6 +13,9 @@ namespace {
 /// A label for each axis: its letter, or for an axis of an ellipsis, its negative position from
 /// the end. So sorted labels are in the order of an implicit output.
 using Labels = std::vector<int>;
+
+/// Each operand looks through the labels of all the later ones.
+constexpr size_t max_operands = 256;
 
 struct Operand {
   Tensor tensor;
@@ -26,11 +30,13 @@ int count_letters(std::string_view term) {
 
 /// An ellipsis stands for `unnamed` axes.
 Labels parse_term(std::string_view term, int unnamed) {
+  require_rank(count_letters(term));
   Labels labels;
   const size_t ellipsis = term.find("...");
   for (size_t k = 0; k < term.size(); k += k == ellipsis ? 3 : 1) {
     require(k == ellipsis || is_letter(term[k]), "the term '{}' is malformed", term);
-    labels = concatenated(labels, k == ellipsis ? sequence(-unnamed, 0) : Labels{term[k]});
+    labels =
+        concatenated(std::move(labels), k == ellipsis ? sequence(-unnamed, 0) : Labels{term[k]});
   }
   return labels;
 }
@@ -118,6 +124,8 @@ Labels still_needed(const Equation& equation, size_t first, const Labels& labels
 }
 
 Results lower_einsum(Builder& b, const Call& call) {
+  require<UnsupportedError>(call.input_count() <= max_operands,
+                            "{} operands exceed the limit of {}", call.input_count(), max_operands);
   const Equation equation(call.attribute<std::string>("equation"), call.inputs());
   const DType dtype = call.input(0).dtype();
   Operand result = equation.operands[0];

@@ -21,7 +21,8 @@ Array constant_value(const Call& call) {
     const auto& values = call.attribute<std::vector<double>>("value_floats");
     return {{std::ssize(values)}, floats(values)};
   }
-  require<UnsupportedError>(call.has("value"), "only dense, numeric constants are supported");
+  if (call.has("sparse_value")) return call.attribute<Array>("sparse_value");
+  require<UnsupportedError>(call.has("value"), "only numeric constants are supported");
   return call.attribute<Array>("value");
 }
 
@@ -96,6 +97,8 @@ Results lower_one_hot(Builder& b, const Call& call) {
   const int axis = normalize_axis(call.integer("axis", -1), indices.rank() + 1);
   const bool is_narrow = size_of(indices.dtype()) < 4 || indices.dtype() == DType::i32;
   const DType whole = is_narrow ? DType::i32 : DType::i64;
+  const bool counts_back =
+      !call.flag("negative_is_off") && (is_signed(indices.dtype()) || is_float(indices.dtype()));
   Syms shape = indices.shape();
   shape.insert(shape.begin() + axis, depth);
   return b.map(shape, [&](const Index& i) {
@@ -104,7 +107,8 @@ Results lower_one_hot(Builder& b, const Call& call) {
     const auto is = [&](const Sym& position) {
       return equal(index, Expr::index(position).cast(whole));
     };
-    return select(is(i[axis]) | is(i[axis] - depth), values({1}), values({0}));
+    return select(is(i[axis]) | (is(i[axis] - depth) & ir::boolean(counts_back)), values({1}),
+                  values({0}));
   });
 }
 

@@ -18,9 +18,10 @@ Tensor negative_log_likelihood(Builder& b, const Call& call, const Tensor& log_p
 
   const auto is_ignored = [&](const Index& i) {
     if (!call.has("ignore_index")) return ir::boolean(false);
+    const int64_t wanted = call.integer("ignore_index", 0);
     const Expr ignored =
-        Expr::literal(Scalar::from_integer(call.integer("ignore_index", 0)), DType::i64);
-    return equal(labels(i), ignored.cast(labels.dtype()));
+        Expr::literal(Scalar::from_integer(wanted), DType::i64).cast(labels.dtype());
+    return equal(labels(i), ignored) & ir::boolean(ignored.scalar().integer() == wanted);
   };
   const auto label = [&](const Index& i) {
     return checked_nonnegative(select(is_ignored(i), 0, labels(i)), classes);

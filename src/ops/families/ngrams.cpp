@@ -9,6 +9,8 @@ namespace pumice::ops {
 namespace {
 
 constexpr int64_t max_features = int64_t{1} << 24;
+/// An n-gram is matched by one expression, which is as deep as it is long.
+constexpr size_t max_gram_length = 256;
 
 /// How often each row of `grams` occurs in each row of `tokens`, with any allowed gap.
 Tensor count_grams(Builder& b, const Call& call, const Tensor& tokens, const Tensor& grams) {
@@ -38,6 +40,9 @@ Tensor count_pool(Builder& b, const Call& call, const Tensor& tokens) {
   const Ints bounds = concatenated(call.attribute<Ints>("ngram_counts"), {std::ssize(pool)});
   require(bounds.size() > 1 && bounds[0] >= 0 && std::ranges::is_sorted(bounds),
           "ngram_counts must be rising positions in the pool");
+  require<UnsupportedError>(bounds.size() - 1 <= max_gram_length,
+                            "n-grams of {} tokens exceed the limit of {}", bounds.size() - 1,
+                            max_gram_length);
   Tensors counts;
   for (int64_t length = 1; length < std::ssize(bounds); ++length) {
     const Ints items = sublist(pool, bounds[length - 1], bounds[length]);
@@ -65,6 +70,20 @@ Array grams_by_feature(const Ints& features) {
   return {{std::ssize(used), width}, table};
 }
 
+/// The counts of the pool's n-grams, as the mode weights them.
+Tensor weighted(Builder& b, const Call& call, const Tensor& counts) {
+  const std::string mode = call.choice("mode", {"TF", "IDF", "TFIDF"});
+  std::vector<float> weights(counts.dim(1).constant(), 1);
+  if (mode != "TF" && call.has("weights")) {
+    const auto& given = call.attribute<std::vector<double>>("weights");
+    require(given.size() == weights.size(), "the pool has {} n-grams, but there are {} weights",
+            weights.size(), given.size());
+    weights.assign(given.begin(), given.end());
+  }
+  return elementwise(b, {counts, b.constant(Array({std::ssize(weights)}, weights))},
+                     [&](const Exprs& e) { return (mode == "IDF" ? min(e[0], 1) : e[0]) * e[1]; });
+}
+
 Results lower_tf_idf(Builder& b, const Call& call) {
   const Tensor& x = call.input(0);
   require(is_integer(x.dtype()) && (x.rank() == 1 || x.rank() == 2),
@@ -74,24 +93,13 @@ Results lower_tf_idf(Builder& b, const Call& call) {
   require(counts.dim(1) == std::ssize(features),
           "the pool has {} n-grams, but ngram_indexes has {}", counts.dim(1), features.size());
   const Tensor grams = b.constant(grams_by_feature(features));
-  const Tensor frequencies =
+  const Tensor scores = weighted(b, call, counts);
+  const Tensor y =
       b.reduce(ScalarOp::add, {counts.dim(0), grams.dim(0)}, {grams.dim(1)},
                [&](const Index& i, const Index& r) {
                  const Expr gram = grams({i[1], r[0]});
-                 return select(gram < 0, 0, counts.at({Expr::index(i[0]), max(gram, 0)}));
+                 return select(gram < 0, 0, scores.at({Expr::index(i[0]), max(gram, 0)}));
                });
-
-  const std::string mode = call.choice("mode", {"TF", "IDF", "TFIDF"});
-  std::vector<float> weights(grams.dim(0).constant(), 1);
-  if (mode != "TF" && call.has("weights")) {
-    const auto& given = call.attribute<std::vector<double>>("weights");
-    require(given.size() >= weights.size(), "{} weights are too few for {} features", given.size(),
-            weights.size());
-    weights.assign(given.begin(), given.begin() + std::ssize(weights));
-  }
-  const Tensor y =
-      elementwise(b, {frequencies, b.constant(Array({std::ssize(weights)}, weights))},
-                  [&](const Exprs& e) { return (mode == "IDF" ? min(e[0], 1) : e[0]) * e[1]; });
   return x.rank() == 1 ? drop_axes(b, y, {0}) : y;
 }
 

@@ -68,7 +68,9 @@ Results lower_layer_norm(Builder& b, const Call& call) {
     const Expr scaled = moments.normalized(i) * parameter(1, i);
     return (call.has_input(2) ? scaled + parameter(2, i) : scaled).cast(x.dtype());
   });
-  return Tensors{y, cast(b, moments.mean, DType::f32), cast(b, moments.scale, DType::f32)};
+  if (call.output_count() == 1) return y;
+  const DType stash = dtype_from_onnx(call.integer("stash_type", 1));
+  return Tensors{y, cast(b, moments.mean, stash), cast(b, moments.scale, stash)};
 }
 
 /// The element of a per-channel input for `channel`, in the type that `x` is computed in.
@@ -129,9 +131,8 @@ Results train_batch_norm(Builder& b, const Call& call) {
                  running(4, moments.variance)};
 }
 
-Results lower_batch_norm(Builder& b, const Call& call) {
-  if (call.flag("training_mode")) return train_batch_norm(b, call);
-  const Tensor& x = float_input(call, 0);
+Results apply_batch_norm(Builder& b, const Call& call) {
+  const Tensor& x = call.input(0);
   // Opset 7 can keep statistics for each position too.
   const size_t end = call.flag("spatial", true) ? x.axis(1) + 1 : x.rank();
   const Syms shape = sublist(x.shape(), x.axis(1), end);
@@ -148,6 +149,18 @@ Results lower_batch_norm(Builder& b, const Call& call) {
     const Index c = sublist(i, 1, end);
     return (widen(x(i)) * scale(c) + shift(c)).cast(x.dtype());
   });
+}
+
+Results lower_batch_norm(Builder& b, const Call& call) {
+  const auto normalize = call.flag("training_mode") ? train_batch_norm : apply_batch_norm;
+  const Tensor& x = float_input(call, 0);
+  if (x.rank() != 1) return normalize(b, call);
+  // A vector is a batch with one channel.
+  Call as_column = call;
+  as_column.replace_input(0, reshape(b, x, {x.dim(0), 1}));
+  Results results = normalize(b, as_column);
+  results.tensors[0] = reshape(b, results.tensors[0], x.shape());
+  return results;
 }
 
 Results lower_rms_norm(Builder& b, const Call& call) {

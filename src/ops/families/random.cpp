@@ -143,7 +143,8 @@ Results lower_dropout(Builder& b, const Call& call) {
   double ratio = is_training ? 0.5 : 0;
   if (is_training && call.has_input(1)) ratio = one_real(b, call.input(1), "the ratio");
   require(ratio >= 0 && ratio < 1, "the ratio must be at least 0 and below 1, not {}", ratio);
-  if (ratio == 0) return Tensors{x, filled(b, x.shape(), ir::boolean(true))};
+  const DType mask_type = call.flag("mask_like_input") ? x.dtype() : DType::boolean;
+  if (ratio == 0) return Tensors{x, filled(b, x.shape(), Expr::number(1, mask_type))};
   const Draws draws(b, static_cast<uint32_t>(call.integer("seed", 0)), x.shape());
   const Tensor mask =
       b.map(x.shape(), [&](const Index& i) { return draws.uniform(i, DType::f32) >= ratio; });

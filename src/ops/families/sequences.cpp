@@ -70,6 +70,7 @@ Results lower_split(Builder& b, const Call& call) {
   const int axis = x.axis(call.integer("axis", 0));
   const bool keeps_axis = call.has_input(1) || call.flag("keepdims", true);
   const Syms lengths = split_lengths(b, call, x.dim(axis));
+  require_length(std::ssize(lengths));
   require(b.equal(std::accumulate(lengths.begin(), lengths.end(), Sym()), x.dim(axis)),
           "cannot split an axis of {} into parts of {}", x.dim(axis), lengths);
   Tensors parts;

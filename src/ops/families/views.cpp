@@ -4,6 +4,7 @@
 #include "base/lists.h"
 #include "ops/compose.h"
 #include "ops/families.h"
+#include "ops/limits.h"
 
 namespace pumice::ops {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 Results lower_reshape(Builder& b, const Call& call) {
   const Tensor& x = call.input(0);
   Syms shape = b.integers(call.input(1));
+  require_rank(shape.size());
   int inferred = -1;
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
     if (b.equal(shape[axis], 0) && !call.flag("allowzero")) {
@@ -50,6 +52,7 @@ Results lower_squeeze(Builder& b, const Call& call) {
 Results lower_unsqueeze(Builder& b, const Call& call) {
   const Tensor& x = call.input(0);
   const int added = static_cast<int>(b.integers(call.input(1)).size());
+  require_rank(x.rank() + added);
   std::vector<int> axes = axes_from(b, call.input(1), x.rank() + added);
   std::ranges::sort(axes);
   Syms shape = x.shape();
@@ -100,6 +103,7 @@ Results lower_slice(Builder& b, const Call& call) {
     const Sym& extent = x.dim(axes[k]);
     const int64_t step = std::clamp<int64_t>(steps[k], -INT32_MAX, INT32_MAX);
     require(step != 0, "a step is zero");
+    if (extent == 0) continue;
     const Sym last = step > 0 ? extent : extent - 1;
     const Sym start = clamp_bound(b, starts[k], extent, 0, last);
     const Sym end = clamp_bound(b, ends[k], extent, step > 0 ? 0 : -1, last);
@@ -118,6 +122,8 @@ Results lower_split(Builder& b, const Call& call) {
   const Tensor& x = call.input(0);
   const int axis = x.axis(call.integer("axis", 0));
   const auto count = static_cast<int64_t>(call.output_count());
+  require(call.integer("num_outputs", count) == count, "num_outputs is {}, but it has {} outputs",
+          call.integer("num_outputs", count), count);
   Syms lengths(count, (x.dim(axis) + (count - 1)) / count);
   lengths.back() = x.dim(axis) - lengths.back() * (count - 1);
   if (call.has_input(1)) lengths = b.integers(call.input(1));

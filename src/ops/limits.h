@@ -1,0 +1,17 @@
+// What keeps a small file from asking for endless work. docs/files.md lists every limit.
+#pragma once
+
+#include <cstddef>
+
+#include "base/sym.h"
+
+namespace pumice::ops {
+
+/// Throws UnsupportedError if no tensor may have so many axes.
+void require_rank(size_t rank);
+
+/// Whether a size's formula has grown too long to follow further. One that names an earlier size
+/// twice doubles with each operator.
+bool is_intricate(const Sym& size);
+
+}  // namespace pumice::ops
