@@ -87,6 +87,10 @@ Point TileAccess::row(const Sym& row) const {
   return batch() + contraction_.rows.existing(first_row_ + row);
 }
 
+Point TileAccess::column(const Sym& column) const {
+  return batch() + contraction_.columns.existing(first_column_ + column);
+}
+
 kir::Value TileAccess::lhs(const Sym& row, const Sym& depth) const {
   return k_.evaluate_or(task_.node.lhs(), this->row(row) + contraction_.depth.at(depth), {});
 }
@@ -94,9 +98,7 @@ kir::Value TileAccess::lhs(const Sym& row, const Sym& depth) const {
 kir::Value TileAccess::rhs(const Sym& column, const Sym& depth, int product) const {
   const ir::Expr& operand = task_.node.rhs(product);
   if (operand.kind() != ir::Expr::Kind::load || !task_.graph.values[operand.value()].is_prepacked) {
-    const Point point = batch() + contraction_.columns.existing(first_column_ + column) +
-                        contraction_.depth.at(depth);
-    return k_.evaluate_or(operand, point, {});
+    return k_.evaluate_or(operand, this->column(column) + contraction_.depth.at(depth), {});
   }
   // Prepacked weights are indexed by position, and their padding is there to be read.
   const ir::Type& type = task_.graph.values[operand.value()].type;

@@ -33,9 +33,11 @@ class TileAccess {
 
   kir::Value lhs(const Sym& row, const Sym& depth) const;
   kir::Value rhs(const Sym& column, const Sym& depth, int product = 0) const;
-  /// Points to load at: this workgroup's batch, and with it a row, or another if that has none.
+  /// Points to load at: this workgroup's batch, and with it a row or a column, or another if
+  /// that has none.
   Point batch() const;
   Point row(const Sym& row) const;
+  Point column(const Sym& column) const;
   /// The point of a result, to give to Writer::store.
   Point at(const Sym& row, const Sym& column) const;
   const Sym& first_row() const { return first_row_; }

@@ -9,6 +9,7 @@
 #include "ir/texture.h"
 #include "ir/walk.h"
 #include "kernels/attention.h"
+#include "kernels/bytes.h"
 #include "kernels/contraction.h"
 #include "kernels/generators.h"
 #include "kernels/stages.h"
@@ -57,6 +58,7 @@ auto contraction_generator(Family family) {
     case Family::fragment: return fragment_kernel;
     case Family::staged: return staged_kernel;
     case Family::depthwise: return depthwise_kernel;
+    case Family::dot: return dot_kernel;
     default: return fma_kernel;
   }
 }
@@ -85,8 +87,8 @@ Fingerprint node_key(const ir::Node& node, const std::vector<ir::ValueId>& numbe
 }  // namespace
 
 std::string to_string(Family family) {
-  static constexpr std::array names = {"map", "reduce",    "coopmat", "coopmat",
-                                       "fma", "depthwise", "coopmat", "fma"};
+  static constexpr std::array names = {"map", "reduce",    "coopmat", "coopmat", "fma",
+                                       "dot", "depthwise", "coopmat", "fma"};
   return names.at(static_cast<size_t>(family));
 }
 
@@ -94,13 +96,15 @@ Family family_of(const ir::Node& node, const Target& target) {
   if (node.kind == ir::Node::Kind::map) return Family::map;
   if (node.kind == ir::Node::Kind::attention)
     return has_matrix_attention(node, target) ? Family::attention : Family::plain_attention;
-  if (node.kind == ir::Node::Kind::reduce || node.lhs().dtype() != DType::f32)
-    return Family::reduce;
+  if (node.kind == ir::Node::Kind::reduce) return Family::reduce;
+  const bool has_dots = target.features.integer_dot && multiplies_bytes(node);
+  if (!has_dots && node.lhs().dtype() != DType::f32) return Family::reduce;
   const Contraction contraction(node);
   const int64_t rows = contraction.rows.size();
   const int64_t columns = contraction.columns.size();
   if (rows == 1 && columns == 1) return Family::reduce;
   if (has_heavy_stages(node, contraction)) return Family::reduce;
+  if (has_dots) return rows == 1 || columns == 1 ? Family::reduce : Family::dot;
   if (is_depthwise(node, contraction)) return Family::depthwise;
   const bool has_matrices = node.half_operands && target.matrix.has_value();
   // A single row wastes most of a fragment, but reading the weights takes longer than that. And

@@ -11,10 +11,11 @@ namespace pumice::kernels {
 
 enum class Family : uint8_t {
   map,
-  reduce,    ///< Also contractions with no reuse to exploit: matrix-vector and integer.
+  reduce,    ///< Also contractions with no reuse to exploit: matrix-vector and wide integers.
   fragment,  ///< Cooperative matrices, filled straight from memory.
   staged,    ///< Cooperative matrices, filled through shared memory.
   fma,
+  dot,  ///< Integer dot products of 8-bit operands.
   depthwise,
   attention,  ///< On cooperative matrices.
   plain_attention,
@@ -30,7 +31,7 @@ Family family_of(const ir::Node& node, const Target& target);
 bool can_sum_rows(const ir::Node& node, const Target& target);
 
 /// How a contraction is cut up. A worker is a subgroup for cooperative matrices and a thread for
-/// FMA, and a unit is a fragment or an element.
+/// the others, and a unit is a fragment or an element.
 struct Tile {
   int64_t units_m = 1;  ///< Per worker.
   int64_t units_n = 1;

@@ -26,7 +26,8 @@ kir::Kernel staged_kernel(const Task& task, const Contraction& contraction, cons
   kir::Values sums(tile.units_m * tile.units_n,
                    matrix(matrix_type(unit, MatrixUse::accumulator), {k.number(0, DType::f32)}));
 
-  const Staging staging = {k, access, size, tile.workers() * lanes, 8, operands, place};
+  const auto [lhs, rhs] = Staging::elements_of(access);
+  const Staging staging = {k, lhs, rhs, size, tile.workers() * lanes, 8, operands, place};
   staging.run(contraction.depth.size(), sums, [&] {
     for (int64_t depth = 0; depth < size.depth; depth += unit.k) {
       for (int64_t f = 0; f < std::ssize(sums); ++f) {

@@ -4,6 +4,11 @@
 
 namespace pumice::kernels {
 
+std::pair<Staging::Operand, Staging::Operand> Staging::elements_of(const TileAccess& access) {
+  return {[&](const Sym& row, const Sym& depth) { return access.lhs(row, depth); },
+          [&](const Sym& column, const Sym& depth) { return access.rhs(column, depth); }};
+}
+
 void Staging::run(int64_t depth, kir::Values& sums, const std::function<void()>& multiply) const {
   // This thread's elements of a step. Where a tile has fewer than the threads, some are spare.
   struct Slot {
@@ -26,8 +31,7 @@ void Staging::run(int64_t depth, kir::Values& sums, const std::function<void()>&
   const auto fetch = [&](const Sym& step) {
     for (size_t i = 0; i < slots.size(); ++i) {
       const Sym position = step * size.depth + slots[i].depth;
-      fetched[i] =
-          slots[i].is_rhs ? access.rhs(slots[i].row, position) : access.lhs(slots[i].row, position);
+      fetched[i] = (slots[i].is_rhs ? rhs : lhs)(slots[i].row, position);
     }
   };
   const auto publish = [&] {

@@ -1,5 +1,5 @@
-// Moving tiles of a contraction through shared memory: the part that the FMA kernel and the staged
-// cooperative-matrix kernel have in common.
+// Moving tiles of a contraction through shared memory: the part that the register tiles and the
+// staged cooperative-matrix kernel have in common.
 #pragma once
 
 #include <functional>
@@ -10,8 +10,14 @@
 namespace pumice::kernels {
 
 struct Staging {
+  using Operand = std::function<kir::Value(const Sym& row, const Sym& depth)>;
+
+  /// A and B, element by element.
+  static std::pair<Operand, Operand> elements_of(const TileAccess& access);
+
   Writer& k;
-  const TileAccess& access;
+  Operand lhs;
+  Operand rhs;
   TileSize size;
   int64_t threads;
   /// Consecutive elements along K that a thread loads at once.

@@ -8,6 +8,7 @@
 #include "kernels/attention.h"
 #include "kernels/contraction.h"
 #include "kernels/generate.h"
+#include "kernels/tiling.h"
 
 namespace pumice::kernels {
 namespace {
@@ -16,7 +17,8 @@ using ir::texel_lanes;
 
 /// Whether a tiled kernel's threads each finish at least four consecutive columns.
 bool holds_four_columns(Family family, const Target& target) {
-  if (family == Family::fma || family == Family::attention || family == Family::plain_attention)
+  if (has_register_tiles(family) || family == Family::attention ||
+      family == Family::plain_attention)
     return true;
   const MatrixUnit& unit = target.matrix.value();
   if (family == Family::staged)

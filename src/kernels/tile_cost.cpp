@@ -104,9 +104,10 @@ Cost staging_cost(Family family, const Contraction& contraction, const Work& wor
   const double products = real(tile.units_m * tile.units_n);
   const double conversions = real(tile.units_m * work.lhs + tile.units_n * work.rhs);
   const double area = real(size.rows * size.columns);
-  const bool is_fma = family == Family::fma;
+  const bool is_fma = has_register_tiles(family);
+  const int64_t words = size.depth / terms_per_word(family);
   return {
-      .throughput = {{groups * steps * real(size.depth * (size.rows + size.columns)),
+      .throughput = {{groups * steps * real(words * (size.rows + size.columns)),
                       is_fma ? 0.0941 : 0.0182},
                      {subgroups * steps * real(tile.units_m + tile.units_n), 0.586},
                      {turns * steps * products, is_fma ? 3.6 : 11.6},

@@ -83,7 +83,7 @@ std::vector<Tile> all_tiles(Family family, const Contraction& contraction) {
 Tile smallest_code(Family family, const Contraction& contraction) {
   const int64_t vector = power_of_two_dividing(contraction.batch.size(), 4);
   if (family == Family::depthwise) return {1, vector, 4, 16 / vector};
-  return family == Family::fma ? Tile{4, 4, 8, 8} : Tile{1, 1, 2, 2};
+  return has_register_tiles(family) ? Tile{4, 4, 8, 8} : Tile{1, 1, 2, 2};
 }
 
 /// The ways to write a kernel's loop over K, which takes `steps`.
@@ -118,7 +118,7 @@ std::vector<Tile> with_pipelinings(Family family, Tile tile, const ir::Node& nod
 int64_t registers(Family family, Tile tile, int64_t products, const Target& target) {
   tile.units_n *= products;
   const int64_t sums = tile.units_m * tile.units_n;
-  if (family == Family::fma || family == Family::depthwise)
+  if (has_register_tiles(family) || family == Family::depthwise)
     return 40 + sums + 2 * (tile.units_m + tile.units_n);
   const MatrixUnit& unit = target.matrix.value();
   const int64_t fragment = unit.m * unit.n / target.subgroup_size;
@@ -129,7 +129,7 @@ bool fits(Family family, const ir::Node& node, const Tile& tile, const Target& t
   constexpr int64_t max_fragments = 12;
   const TileSize size = tile_size(family, node, tile, target);
   // While one workgroup waits at its barriers, there should be room for another to run.
-  const int64_t registers = registers_per_unit / (family == Family::fma ? 2 : 1);
+  const int64_t registers = registers_per_unit / (has_register_tiles(family) ? 2 : 1);
   // The driver can do with a quarter fewer registers than it would like.
   return size.threads <= target.limits.threads && size.shared_bytes <= target.limits.shared_bytes &&
          size.threads * std::min<int64_t>(size.registers, 255) * 3 / 4 <= registers &&
@@ -159,7 +159,7 @@ TileSize tile_size(Family family, const ir::Node& node, const Tile& tile, const 
         (exchanges(tile) ? 4 * tile.slices * size.rows * size.columns : 0);
     return size;
   }
-  if (family != Family::fma) {
+  if (!has_register_tiles(family)) {
     size.rows *= target.matrix.value().m;
     size.columns *= target.matrix.value().n;
     size.threads *= target.subgroup_size;
@@ -185,8 +185,9 @@ TileSize tile_size(Family family, const ir::Node& node, const Tile& tile, const 
     operands = 2 * edge * (size.depth + staged_row_padding);
     results = 4 * tile.workers() * target.matrix.value().m * target.matrix.value().n;
   } else {
-    size.depth = 8 * tile.slices;
-    operands = 4 * (edge + fma_row_padding) * size.depth;
+    const int64_t words = 8 * tile.slices;
+    size.depth = words * terms_per_word(family);
+    operands = 4 * (edge + fma_row_padding) * words;
   }
   size.shared_bytes = std::max(operands, results) + stage_bytes(node);
   return size;

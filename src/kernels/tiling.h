@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/bytes.h"
 #include "kernels/contraction.h"
 #include "kernels/generate.h"
 #include "kernels/work.h"
@@ -13,6 +14,12 @@ namespace pumice::kernels {
 /// Elements added to each row in shared memory, so that rows start in different banks.
 constexpr int64_t staged_row_padding = 8;
 constexpr int64_t fma_row_padding = 4;
+
+inline bool has_register_tiles(Family family) {
+  return family == Family::fma || family == Family::dot;
+}
+/// Along K, in one word of a register tile's operand.
+inline int64_t terms_per_word(Family family) { return family == Family::dot ? bytes_per_word : 1; }
 
 /// Whether a tile's results meet in shared memory.
 inline bool exchanges(const Tile& tile) { return tile.slices > 1 || tile.drains; }

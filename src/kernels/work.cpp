@@ -20,7 +20,7 @@ int64_t load_work(const Task& task, const ir::Expr& operand) {
   int64_t work = 0;
   for (const ir::Expr& load : ir::loads_in({&operand, 1})) {
     const ir::Value& value = task.graph.values[load.value()];
-    if (value.is_prepacked) continue;
+    if (value.is_prepacked || ir::variables_in({&load, 1}).empty()) continue;
     const auto run = contiguous_run(task.graph, {load}, task.node.inner);
     const bool is_vector = run && run->variable == along.index && along.extent.range().hi % 4 == 0;
     work += is_vector ? static_cast<int64_t>(size_of(value.type.dtype)) / 4 : scalar_load;

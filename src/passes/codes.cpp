@@ -6,6 +6,7 @@
 #include "base/narrow.h"
 #include "base/text.h"
 #include "ir/walk.h"
+#include "kernels/bytes.h"
 #include "passes/located.h"
 
 namespace pumice::passes {
@@ -19,6 +20,8 @@ constexpr int word_bits = 32;
 constexpr int64_t vector_words = 4;
 /// Fewer weights than this are not worth the arithmetic of unpacking them.
 constexpr int64_t min_weights = 4096;
+
+bool is_code(DType dtype) { return is_small_integer(dtype) || is_narrow(dtype); }
 
 int64_t count_of(const Syms& shape) { return product(shape).range().hi; }
 
@@ -58,13 +61,17 @@ Expr shifted(ScalarOp op, const Expr& word, const Sym& count) {
 bool loads_codes(const ir::Graph& graph, const Expr& expr, int64_t weights) {
   return weights >= min_weights &&
          std::ranges::any_of(ir::loads_in({&expr, 1}), [&](const Expr& load) {
-           return (is_small_integer(load.dtype()) || is_narrow(load.dtype())) &&
+           return is_code(load.dtype()) &&
                   count_of(graph.values[load.value()].type.shape) * 8 >= weights;
          });
 }
 
 std::optional<Expr> CodePacker::pack_operand(const ir::Node& node, const Expr& operand,
                                              const ir::Layout& layout) {
+  if (auto bytes = kernels::CentredBytes::find(node, operand)) {
+    bytes->code = pack_codes(node, bytes->code, ir::boolean(true), layout);
+    return bytes->expression();
+  }
   const Syms shape = WeightPositions(node).shape();
   // A depthwise convolution has few weights, and reads them along its batch.
   if ((shape[1] == 1 && shape[0] != 1) || !loads_codes(graph_, operand, count_of(shape)))
@@ -82,16 +89,8 @@ Expr CodePacker::pack_within(const ir::Node& node, const Expr& expr, const Expr&
   const Fingerprint key = Fingerprint::of(expr, guard);
   if (const auto found = within_operand_.find(key); found != within_operand_.end())
     return found->second;
-  const WeightPositions positions(node);
-  if (!loads_codes(graph_, expr, count_of(positions.shape()))) return expr;
-
-  if (is_small_integer(expr.dtype())) {
-    const Expr read = pack(
-        node, expr.dtype(), positions.shape(), layout,
-        [&](const Syms& at) { return positions.at(select(guard, expr, 0), at); }, positions.own());
-    if (guard.is_number(1)) note_if_whole(expr, read);
-    return within_operand_[key] = read;
-  }
+  if (!loads_codes(graph_, expr, count_of(WeightPositions(node).shape()))) return expr;
+  if (is_code(expr.dtype())) return within_operand_[key] = pack_codes(node, expr, guard, layout);
   ir::Exprs args = expr.args();
   const bool guards = expr.is(ScalarOp::select) && args[0].is_positional();
   for (size_t i = 0; i < args.size(); ++i) {
@@ -99,6 +98,19 @@ Expr CodePacker::pack_within(const ir::Node& node, const Expr& expr, const Expr&
     args[i] = pack_within(node, args[i], own, layout);
   }
   return within_operand_[key] = expr.with_args(std::move(args));
+}
+
+Expr CodePacker::pack_codes(const ir::Node& node, const Expr& codes, const Expr& guard,
+                            const ir::Layout& layout) {
+  const WeightPositions positions(node);
+  const Expr guarded = select(guard, codes, 0);
+  const auto code_at = [&](const Syms& at) { return positions.at(guarded, at); };
+  const Expr read =
+      is_small_integer(codes.dtype())
+          ? pack(node, codes.dtype(), positions.shape(), layout, code_at, positions.own())
+          : reorder_weights(graph_, node, guarded, codes.dtype(), layout, packings_);
+  if (guard.is_number(1)) note_if_whole(codes, read);
+  return read;
 }
 
 Expr CodePacker::pack(const ir::Node& reader, DType dtype, const Syms& shape,
@@ -146,13 +158,12 @@ void CodePacker::note_if_whole(const Expr& codes, const Expr& read) {
 }
 
 Expr CodePacker::redirected(const ir::Node& reader, const Expr& expr) {
-  if (expr.kind() != Expr::Kind::load || !is_small_integer(expr.dtype()) ||
-      !is_fixed_[expr.value()])
+  if (expr.kind() != Expr::Kind::load || !is_code(expr.dtype()) || !is_fixed_[expr.value()])
     return expr;
   const ir::ValueId id = expr.value();
   const Syms shape = graph_.values[id].type.shape;
   if (!packed_.contains(id)) {
-    if (!is_narrow(expr.dtype()) || count_of(shape) < min_weights) return expr;
+    if (!is_narrow_integer(expr.dtype()) || count_of(shape) < min_weights) return expr;
     const Syms index = indices_of(ir::make_axes("t", shape));
     const auto code_at = [&](const Syms& at) {
       return select(ir::within(at.back(), shape.back()),
@@ -166,9 +177,7 @@ Expr CodePacker::redirected(const ir::Node& reader, const Expr& expr) {
 
 std::vector<ir::Node> CodePacker::finish() && {
   for (ir::Node& node : graph_.nodes) {
-    const auto holds_codes = [&](ir::ValueId id) {
-      return is_small_integer(graph_.values[id].type.dtype);
-    };
+    const auto holds_codes = [&](ir::ValueId id) { return is_code(graph_.values[id].type.dtype); };
     if (is_fixed_[node.stores[0].value] || std::ranges::none_of(node.inputs(), holds_codes))
       continue;
     node.rewrite(ir::Rewriter([&](const Expr& expr) { return redirected(node, expr); }));

@@ -37,6 +37,10 @@ class CodePacker {
   /// Adds the words for codes of `shape`, and returns the read of the one at `position`.
   ir::Expr pack(const ir::Node& reader, DType dtype, const Syms& shape, const ir::Layout& layout,
                 const CodeAt& code_at, const Syms& position);
+  /// Integers go into words, and narrow floats keep a byte each. They exist only where `guard`
+  /// holds.
+  ir::Expr pack_codes(const ir::Node& node, const ir::Expr& codes, const ir::Expr& guard,
+                      const ir::Layout& layout);
   ir::Expr pack_within(const ir::Node& node, const ir::Expr& expr, const ir::Expr& guard,
                        const ir::Layout& layout);
   void note_if_whole(const ir::Expr& codes, const ir::Expr& read);

@@ -13,6 +13,10 @@ enum class Fusion : uint8_t {
   at_any_cost,  ///< Whatever may merge does.
 };
 
+/// Turns each product of dequantized 8-bit tensors into one of integers, if the device is quick at
+/// those, and a map that applies the scales.
+void multiply_bytes(ir::Graph& graph, const Target& target, bool fp16);
+
 /// Merges nodes into kernels, and notes in each value why it stays between two.
 void fuse(ir::Graph& graph, const Target& target, Fusion fusion);
 
@@ -76,5 +80,8 @@ void attach_stages(ir::Graph& graph, const Target& target);
 
 /// Has kernels store the pieces of a concatenation in their places.
 void elide_concats(ir::Graph& graph);
+
+/// Has quantized kernels that differ only in their numbers read those from a table each.
+void tabulate_scales(ir::Graph& graph, const Target& target);
 
 }  // namespace pumice::passes

@@ -29,6 +29,7 @@ void optimize(ir::Graph& graph, const Target& target, const Settings& settings) 
                                  : Fusion::at_any_cost;
 
   run("lowering", [] {});
+  run("multiplying bytes", [&] { multiply_bytes(graph, target, settings.fp16); });
   run("fusion", [&] { fuse(graph, target, fusion); });
   run("inlining dequantization", [&] { inline_dequantization(graph); });
   run("dropping repeats", [&] { drop_repeats(graph); });
@@ -51,6 +52,7 @@ void optimize(ir::Graph& graph, const Target& target, const Settings& settings) 
   // A piece takes the layout of its whole, which may not be what a back end asked for.
   if (merges && target.requirements.empty())
     run("eliding concatenations", [&] { elide_concats(graph); });
+  run("tabulating scales", [&] { tabulate_scales(graph, target); });
   kernels::verify_requirements(graph, target);
   if (settings.fewest_kernels) require_one_kernel(graph);
 }

@@ -22,21 +22,6 @@ ir::Layout weight_layout(const ir::Node& node, const kernels::Contraction& contr
   return ir::Layout::row_major(3).packed(2, 8);
 }
 
-/// Adds a node that writes the weights `operand` of `node` in `layout`, and returns their load.
-Expr pack_floats(ir::Graph& graph, const ir::Node& node, const Expr& operand,
-                 const ir::Layout& layout, std::vector<ir::Node>& packings) {
-  const WeightPositions positions(node);
-  const DType stored = node.half_operands ? DType::f16 : operand.dtype();
-  const ir::ValueId packed = graph.add(
-      {.type = {stored, positions.shape(), layout, Storage::buffer, "GOI"}, .is_prepacked = true});
-
-  ir::Node packing = {.axes = ir::make_axes("i", positions.shape()), .sources = node.sources};
-  const Syms index = indices_of(packing.axes);
-  packing.stores = {{packed, index, positions.at(operand, index)}};
-  packings.push_back(std::move(packing));
-  return Expr::load(packed, operand.dtype(), ir::index_exprs(positions.own()));
-}
-
 }  // namespace
 
 void prepack_weights(ir::Graph& graph, const Target& target) {
@@ -53,8 +38,10 @@ void prepack_weights(ir::Graph& graph, const Target& target) {
     if (contraction.depth.is_dynamic()) continue;
     const ir::Layout layout = weight_layout(node, contraction, target);
     for (int product = 0; product < node.products; ++product) {
-      std::optional<Expr> packed = codes.pack_operand(node, node.rhs(product), layout);
-      if (!packed) packed = pack_floats(graph, node, node.rhs(product), layout, packings);
+      const Expr& weights = node.rhs(product);
+      const DType stored = node.half_operands ? DType::f16 : weights.dtype();
+      std::optional<Expr> packed = codes.pack_operand(node, weights, layout);
+      if (!packed) packed = reorder_weights(graph, node, weights, stored, layout, packings);
       node.reductions[product] = ir::sum_of_products(node.lhs(), *packed);
     }
   }

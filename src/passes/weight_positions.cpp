@@ -30,4 +30,17 @@ Expr WeightPositions::at(const Expr& expr, const Syms& position) const {
   return select(exists, ir::substitute(expr, variables, values), 0);
 }
 
+Expr reorder_weights(ir::Graph& graph, const ir::Node& node, const Expr& weights, DType stored,
+                     const ir::Layout& layout, std::vector<ir::Node>& packings) {
+  const WeightPositions positions(node);
+  const ir::ValueId packed = graph.add(
+      {.type = {stored, positions.shape(), layout, Storage::buffer, "GOI"}, .is_prepacked = true});
+
+  ir::Node packing = {.axes = ir::make_axes("i", positions.shape()), .sources = node.sources};
+  const Syms index = indices_of(packing.axes);
+  packing.stores = {{packed, index, positions.at(weights, index)}};
+  packings.push_back(std::move(packing));
+  return Expr::load(packed, weights.dtype(), ir::index_exprs(positions.own()));
+}
+
 }  // namespace pumice::passes

@@ -23,4 +23,9 @@ class WeightPositions {
   kernels::Contraction contraction_;
 };
 
+/// Adds to `packings` a node that writes `weights`, which are in the variables of `node`, as
+/// `stored` and in `layout`. Returns their load.
+ir::Expr reorder_weights(ir::Graph& graph, const ir::Node& node, const ir::Expr& weights,
+                         DType stored, const ir::Layout& layout, std::vector<ir::Node>& packings);
+
 }  // namespace pumice::passes
