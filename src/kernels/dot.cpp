@@ -89,7 +89,7 @@ class SignedBytes {
                             Scalar::from_integer(offset_));
     });
     const Value signs = k_.constant(Scalar::from_integer(offset_ * 0x01010101), DType::u32);
-    return apply(ScalarOp::bit_xor, {word_of(codes), signs}).cast(DType::i32);
+    return kir::apply(ScalarOp::bit_xor, {word_of(codes), signs}).cast(DType::i32);
   }
 
   bool is_centred() const { return bytes_.zero.is_number(static_cast<double>(offset_)); }

@@ -9,6 +9,7 @@
 #include "kernels/block_sums.h"
 #include "kernels/generators.h"
 #include "kernels/lanes.h"
+#include "kernels/packed_codes.h"
 #include "kernels/stages.h"
 #include "kernels/tiling.h"
 
@@ -38,6 +39,7 @@ class FragmentKernel {
  public:
   FragmentKernel(const Task& task, const Contraction& contraction, const Tile& tile)
       : node_(task.node),
+        depth_(contraction.depth),
         tile_(tile),
         unit_(task.target.matrix.value()),
         lanes_(unit_),
@@ -102,14 +104,31 @@ class FragmentKernel {
           return access_.lhs(first_row(i) + m, depth + k);
         }));
       }
-      for (int64_t j = 0; j < right_fragments(); ++j) {
-        words = concatenated(std::move(words), lanes_.pack(MatrixUse::b, [&](int64_t component) {
-          const auto [k, n] = lanes_.b(k_.lane(), component, half);
-          return access_.rhs(first_column(j / node_.products) + n, depth + k,
-                             static_cast<int>(j % node_.products));
-        }));
-      }
+      for (int64_t j = 0; j < right_fragments(); ++j)
+        words = concatenated(std::move(words), fetch_right(j, depth, half));
     }
+    return words;
+  }
+
+  Values fetch_right(int64_t j, const Sym& depth, int64_t half) {
+    const int product = static_cast<int>(j % node_.products);
+    const auto position = [&](int64_t component) {
+      const auto [k, n] = lanes_.b(k_.lane(), component, half);
+      return std::pair(first_column(j / node_.products) + n, depth + k);
+    };
+    if (!has_packed_codes(node_.rhs(product))) {
+      return lanes_.pack(MatrixUse::b, [&](int64_t component) {
+        const auto [column, k] = position(component);
+        return access_.rhs(column, k, product);
+      });
+    }
+    const auto point = [&](int64_t component) {
+      const auto [column, k] = position(component);
+      return access_.column(column) + depth_.at(k);
+    };
+    Values words;
+    for (int64_t i = 0; i < lanes_.layouts().b.components(); i += 2)
+      words.push_back(decode_pair(k_, node_.rhs(product), point(i), point(i + 1)));
     return words;
   }
 
@@ -313,6 +332,7 @@ class FragmentKernel {
   }
 
   const ir::Node& node_;
+  const Traversal& depth_;
   Tile tile_;
   MatrixUnit unit_;
   Lanes lanes_;

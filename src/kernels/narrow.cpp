@@ -65,6 +65,11 @@ Value decode_narrow(Value code, DType dtype) {
   return select(equal(code & format.sign_bit(), 0), x, -x);
 }
 
+int sign_bit_of(DType dtype) {
+  if (is_narrow(dtype)) return narrow_format(dtype).sign_bit();
+  return is_signed(dtype) ? 1 << (bits_of(dtype) - 1) : 0;
+}
+
 // A product with quantized weights is bound by these instructions, and on NVIDIA shifts and
 // conversions run at half the rate of additions. So the field is masked straight into the
 // significand of a power of two, which is then subtracted; the fields of a byte share one shift.
@@ -76,8 +81,7 @@ Value decode_field(Value word, Value first, DType dtype) {
   const Value moved = place >= from ? word << (place - from) : word >> (from - place);
 
   const int bits = code_bits(dtype);
-  const bool has_sign = is_narrow(dtype) ? narrow_format(dtype).has_sign : is_signed(dtype);
-  const int offset = has_sign ? 1 << (bits - 1) : 0;
+  const int offset = sign_bit_of(dtype);
   const int exponent = single_mantissa - place;
   const Value pattern =
       word.like(((exponent + single_bias) << single_mantissa) + (offset << place));

@@ -7,6 +7,7 @@
 #include "base/lists.h"
 #include "kernels/block_sums.h"
 #include "kernels/lanes.h"
+#include "kernels/packed_codes.h"
 #include "kernels/stages.h"
 #include "kernels/tile_cost.h"
 
@@ -84,6 +85,22 @@ Tile smallest_code(Family family, const Contraction& contraction) {
   const int64_t vector = power_of_two_dividing(contraction.batch.size(), 4);
   if (family == Family::depthwise) return {1, vector, 4, 16 / vector};
   return has_register_tiles(family) ? Tile{4, 4, 8, 8} : Tile{1, 1, 2, 2};
+}
+
+/// For few rows and a deep matrix of codes. A step loads so few bytes of those that only many
+/// slices, each with many steps in flight, keep the memory busy: on an H200, four products of 4096
+/// by 14336 in int4 take 51 us with this tile, 66 without unrolling, and 68 without slices.
+std::optional<Tile> streaming_tile(Family family, const ir::Node& node,
+                                   const Contraction& contraction, const Target& target) {
+  constexpr int64_t many = 8;
+  if (family != Family::fragment || !has_packed_codes(node.rhs())) return std::nullopt;
+  Tile tile = {.slices = many, .unroll = node.products == 1 ? many : many / 2};
+  const TileSize size = tile_size(family, node, tile, target);
+  const int64_t steps = contraction.depth.size() / size.depth;
+  if (contraction.rows.size() > size.rows || steps < many) return std::nullopt;
+  const bool has_few_tiles = contraction.tiles(size.rows, size.columns) < 4 * target.compute_units;
+  if (has_few_tiles && steps >= 2 * many) tile.slices *= 2;
+  return tile;
 }
 
 /// The ways to write a kernel's loop over K, which takes `steps`.
@@ -199,6 +216,8 @@ std::vector<Tile> ranked_tiles(Family family, const ir::Node& node, const Work& 
   std::vector<std::pair<double, Tile>> priced;
   if (target.is_software && fits(family, node, smallest_code(family, contraction), target))
     priced.emplace_back(0, smallest_code(family, contraction));
+  const std::optional<Tile> streaming = streaming_tile(family, node, contraction, target);
+  if (streaming && fits(family, node, *streaming, target)) priced.emplace_back(0, *streaming);
   for (const Tile& shape : all_tiles(family, contraction)) {
     const int64_t depth = tile_size(family, node, shape, target).depth;
     const int64_t steps = ceil_div(contraction.depth.size(), depth);

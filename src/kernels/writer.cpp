@@ -4,11 +4,11 @@
 
 #include "base/error.h"
 #include "base/lists.h"
-#include "base/narrow.h"
 #include "ir/walk.h"
 #include "kernels/fitting.h"
 #include "kernels/math.h"
 #include "kernels/narrow.h"
+#include "kernels/packed_codes.h"
 
 namespace pumice::kernels {
 
@@ -30,17 +30,6 @@ bool is_bounds_test(const Expr& condition) {
          }));
   }
   return holds[condition.fingerprint()];
-}
-
-/// Whether it takes a small integer out of a word, at a place that its position decides.
-bool is_packed_code(const Expr& expr) {
-  if (expr.kind() != Expr::Kind::cast || !is_small_integer(expr.dtype())) return false;
-  const Expr& shift = expr.args()[0];
-  if (!shift.is(ScalarOp::shift_right) || shift.dtype() != DType::u32) return false;
-  const Expr& count = shift.args()[1];
-  if (count.kind() != Expr::Kind::cast || count.args()[0].kind() != Expr::Kind::index) return false;
-  const Range range = count.args()[0].sym().range();
-  return range.lo >= 0 && range.hi + code_bits(expr.dtype()) <= 32;
 }
 
 bool guards_loads(const Expr& expr) {
@@ -116,7 +105,7 @@ class Writer::Evaluator {
       case Expr::Kind::nonnegative: return k_.nonnegative(at_(expr.sym()));
       case Expr::Kind::result: return results_.at(expr.value());
       case Expr::Kind::load: return load(expr, guard);
-      case Expr::Kind::cast: return cast(args[0], expr.dtype(), guard);
+      case Expr::Kind::cast: return cast(expr, guard);
       case Expr::Kind::checked_index: return checked_index(expr, guard);
       case Expr::Kind::apply: break;
     }
@@ -135,12 +124,12 @@ class Writer::Evaluator {
                               "{} has no {} arithmetic", k_.task_.target.name, dtype);
   }
 
-  Value cast(const Expr& from, DType to, Value guard) {
-    if (to != DType::f32 || !is_packed_code(from))
-      return convert(evaluate(from, guard), from.dtype(), to);
-    const ir::Exprs& shift = from.args()[0].args();
-    const Value word = evaluate(shift[0], guard);
-    return decode_field(word, evaluate(shift[1], guard), from.dtype());
+  Value cast(const Expr& expr, Value guard) {
+    const auto code = expr.dtype() == DType::f32 ? PackedCode::converted_by(expr) : std::nullopt;
+    const Expr& from = expr.args()[0];
+    if (!code) return convert(evaluate(from, guard), from.dtype(), expr.dtype());
+    const Value word = evaluate(code->word, guard);
+    return decode_field(word, evaluate(code->first_bit, guard), code->dtype);
   }
 
   Value load(const Expr& expr, Value guard) {

@@ -51,6 +51,12 @@ ir::Layout word_layout(const ir::Layout& layout, int64_t per_word) {
   return ir::Layout(std::move(digits), message("coopmat:{}bit", word_bits / per_word));
 }
 
+/// The first bit of a word's code number `i`. Neighbours that fill a fragment lie 16 bits apart:
+/// see kernels::decode_pair.
+Sym bit_of(const Sym& i, int bits, const ir::Layout& layout) {
+  return layout.extensions().empty() ? i * bits : i % 2 * (word_bits / 2) + i / 2 * bits;
+}
+
 Expr shifted(ScalarOp op, const Expr& word, const Sym& count) {
   return Expr::apply(op, {word, Expr::index(count).cast(DType::u32)});
 }
@@ -77,7 +83,7 @@ std::optional<Expr> CodePacker::pack_operand(const ir::Node& node, const Expr& o
   if ((shape[1] == 1 && shape[0] != 1) || !loads_codes(graph_, operand, count_of(shape)))
     return std::nullopt;
   within_operand_.clear();
-  // Filling a fragment rounds to fp16 anyway, and conversions are what bounds such a kernel.
+  // Filling a fragment rounds to fp16 anyway.
   const bool fills_fragments = !layout.extensions().empty();
   const Expr weight = fills_fragments ? without_casts(operand).cast(operand.dtype()) : operand;
   return pack_within(node, weight, ir::boolean(true), layout);
@@ -131,15 +137,16 @@ Expr CodePacker::pack(const ir::Node& reader, DType dtype, const Syms& shape,
   Expr word = Expr::number(0, DType::u32);
   for (int64_t i = 0; i < per_word; ++i) {
     const Expr code = code_at(with_last(index, index.back() * per_word + i));
-    word =
-        word | shifted(ScalarOp::shift_left, code.cast(DType::u32) & ((1 << bits) - 1), i * bits);
+    word = word | shifted(ScalarOp::shift_left, code.cast(DType::u32) & ((1 << bits) - 1),
+                          bit_of(i, bits, layout));
   }
   packing.stores = {{id, index, word}};
   packings_.push_back(std::move(packing));
 
   const Expr load =
       Expr::load(id, DType::u32, ir::index_exprs(with_last(position, position.back() / per_word)));
-  return shifted(ScalarOp::shift_right, load, position.back() % per_word * bits).cast(dtype);
+  return shifted(ScalarOp::shift_right, load, bit_of(position.back() % per_word, bits, layout))
+      .cast(dtype);
 }
 
 /// If `codes` is all of a value, with a variable for each axis, then `read` serves any load of it.

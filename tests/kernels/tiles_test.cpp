@@ -94,7 +94,7 @@ Tile smallest(std::vector<Tile> tiles, const Wanted& wanted) {
 void expect_reference_result(const runtime::OpenDevice& opened, Family family, TestModel model,
                              const Wanted& wanted, double tolerance) {
   const std::vector<Array> inputs = model.example_inputs();
-  const bool fp16 = family != Family::fma && family != Family::reduce;
+  const bool fp16 = family != Family::fma && family != Family::dot && family != Family::reduce;
   const ir::Graph graph = model.optimized(opened.target, {.fp16 = fp16});
   Bench bench(opened, graph);
   for (size_t i = 0; i < inputs.size(); ++i) bench.set(graph.inputs[i], inputs[i]);
@@ -262,6 +262,44 @@ TEST_P(AttentionTiles, SeveralUnitsAndWorkers) {
     return t.units_m > 1 && t.workers_m > 1 && t.slices > 1;
   };
   check(attention(1, 37, 12), wanted, half_tolerance);
+}
+
+/// `x` through codes of type `Code`.
+template <class Code>
+std::string quantized(TestModel& m, const std::string& x, Code zero_point) {
+  const std::string scale = m.scalar(0x1p-6F);
+  const std::string zero = m.constant(Array({}, std::vector{zero_point}));
+  return m.op("DequantizeLinear", {m.op("QuantizeLinear", {x, scale, zero}), scale, zero});
+}
+
+TEST_P(FragmentTiles, ManyStepsOfCodesInFlight) {
+  TestModel m;
+  m.output(m.op("MatMul", {m.input({1, 1100}), quantized<int8_t>(m, m.weight({1100, 9}), 3)}));
+  check(m, [](const Tile& t) { return t.ahead == 0 && t.unroll == 8; });
+}
+
+void check_dots(const TestModel& model, const Wanted& wanted) {
+  const runtime::OpenDevice opened = runtime::open_device("", true, "");
+  if (!opened.target.features.integer_dot)
+    GTEST_SKIP() << opened.target.name << " has no integer dot product";
+  expect_reference_result(opened, Family::dot, model, wanted, 1e-6);
+}
+
+TEST(DotTiles, SlicesOfADynamicDepth) {
+  const Sym depth = Sym::size("depth", {130, 256});
+  TestModel m;
+  m.output(m.op("MatMul", {quantized<uint8_t>(m, m.input({2, 10, depth}), 77),
+                           quantized<int8_t>(m, m.input({2, depth, 9}), -5)}));
+  check_dots(m, sliced(4));
+}
+
+TEST(DotTiles, SeveralUnitsOfAConvolution) {
+  TestModel m;
+  m.output(m.op("Conv",
+                {quantized<int8_t>(m, m.input({1, 32, 6, 6}), 9),
+                 quantized<uint8_t>(m, m.weight({19, 32, 3, 3}), 128)},
+                {{"pads", Ints{1, 1, 1, 1}}}));
+  check_dots(m, [](const Tile& t) { return t.units_m > 4 && t.slices > 1; });
 }
 
 /// With the teams and the unrolling of a large GPU, which a software driver would not get.

@@ -53,6 +53,109 @@ def test_integer_products_are_exact_beyond_a_floats_digits():
     assert (y == 1001 * 255 * 253).all()
 
 
+def codes(dtype, *shape, seed=0):
+    limits = np.iinfo(dtype)
+    return np.random.default_rng(seed).integers(limits.min, limits.max + 1, shape).astype(dtype)
+
+
+def variants(session):
+    kernels = session.explain()["kernels"]
+    return [kernel["variant"] for kernel in kernels if kernel["name"].startswith("contract")]
+
+
+def expect_dots(session, count=1):
+    """A GPU that has int8 may still lack the instruction."""
+    if session.device.kind == "software" and "int8" in session.device.features:
+        assert variants(session) == ["dot"] * count
+
+
+@pytest.mark.parametrize("disable", ["", "int8"])
+@pytest.mark.parametrize(("left", "right"), [("uint8", "int8"), ("int8", "uint8")])
+def test_integer_products_with_a_zero_point_for_each_row_and_column(left, right, disable):
+    text = f"""g ({left}[5, k] a, {right}[k, 7] b, {left}[5] x, {right}[7] y) => (c) {{
+        c = MatMulInteger(a, b, x, y)
+    }}"""
+    session = pumice.Session(parse(text), disable=disable)
+    for depth in (37, 64):
+        a, b = codes(left, 5, depth), codes(right, depth, 7, seed=1)
+        x, y = codes(left, 5, seed=2), codes(right, 7, seed=3)
+        (c,) = session.run(None, {"a": a, "b": b, "x": x, "y": y})
+        np.testing.assert_array_equal(c, (a.astype(int) - x[:, None]) @ (b.astype(int) - y))
+    expect_dots(session)
+
+
+@pytest.mark.parametrize(("channels", "groups"), [(3, 1), (12, 1), (64, 2)])
+def test_integer_convolutions_pad_with_the_zero_point(channels, groups):
+    x, w = codes("uint8", 1, channels, 5, 6), codes("int8", 160, channels // groups, 3, 3)
+    constants = [w, np.uint8(201), np.int8(-3)]
+    case = make_model("ConvInteger", [x], constants, pads=[1, 2, 1, 0], group=groups)
+    session = pumice.Session(case[0])
+    np.testing.assert_array_equal(session.run(None, case[1]), on_pumice(*case, device="cpu"))
+    expect_dots(session)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_only_a_scale_that_is_the_same_along_k_leaves_the_sum(axis):
+    x, w, scale = codes("int8", 3, 80), codes("int8", 80, 80, seed=1), normal(80)
+    text = f"""g (int8[3, 80] x) => (y) {{
+        a = DequantizeLinear(x, step)
+        b = DequantizeLinear<axis = {axis}>(w, scale)
+        y = MatMul(a, b)
+    }}"""
+    session = pumice.Session(parse(text, w=w, scale=scale, step=np.float32(0.5)))
+    expected = x * 0.5 @ (w * np.expand_dims(scale, 1 - axis))
+    assert relative_error(session.run(None, {"x": x})[0], expected) < 1e-6
+    if axis == 1:
+        expect_dots(session)
+
+
+def test_a_product_of_floats_may_outgrow_int32():
+    x = np.full((2, 40000), 255, np.uint8)
+    text = """g (uint8[2, 40000] x) => (y) {
+        a = DequantizeLinear(x, step)
+        y = Gemm<transB = 1>(a, a)
+    }"""
+    (y,) = on_pumice(parse(text, step=np.float32(2)), {"x": x})
+    np.testing.assert_allclose(y, 40000 * 510**2, rtol=1e-3)
+
+
+def quantized_layers(count):
+    """Each has scales and a zero point of its own."""
+    nodes, constants = "", {"s0": np.float32(0.03), "z0": np.uint8(100)}
+    for i in range(count):
+        nodes += f"""a{i} = DequantizeLinear(q{i}, s{i}, z{i})
+                     b{i} = DequantizeLinear(w{i}, t{i})
+                     c{i} = MatMul(a{i}, b{i})
+                     q{i + 1} = QuantizeLinear(c{i}, s{i + 1}, z{i + 1})
+        """
+        constants |= {f"w{i}": codes("int8", 72, 72, seed=i), f"t{i}": np.float32(1 / (601 + i))}
+        constants |= {f"s{i + 1}": np.float32(0.031 + i / 900), f"z{i + 1}": np.uint8(110 + i)}
+    return parse(f"g (uint8[4, 72] q0) => (q{count}) {{ {nodes} }}", **constants)
+
+
+def test_layers_with_different_scales_share_their_kernels():
+    feeds = {"q0": codes("uint8", 4, 72)}
+    few, many = (pumice.Session(quantized_layers(count)) for count in (4, 7))
+    few.run(None, feeds)
+    (y,) = many.run(None, feeds)
+    (expected,) = on_pumice(quantized_layers(7), feeds, device="cpu")
+    assert np.abs(y.astype(int) - expected).max() <= 1
+    assert many.explain()["pipelines"] == few.explain()["pipelines"]
+    expect_dots(many, 7)
+
+
+@PRECISIONS
+def test_float8_weights_are_stored_in_their_kernels_order(precision):
+    w, x = normal(250, 203).astype(ml_dtypes.float8_e4m3fn), normal(5, 250)
+    text = "g (float[5, 250] x) => (y) { f = DequantizeLinear(w, scale) y = MatMul(x, f) }"
+    session = pumice.Session(parse(text, w=w, scale=np.float32(0.5)), precision=precision)
+    (y,) = session.run(None, {"x": x})
+    assert relative_error(y, x @ w.astype("f") / 2) < (1e-3 if precision == "fp16" else 1e-6)
+    assert session.explain()["weight_bytes"] < 1.25 * w.size
+    (kernel,) = session.explain()["kernels"]
+    assert kernel["inputs"][1]["layout"].startswith("GOI")
+
+
 @PRECISIONS
 @pytest.mark.parametrize("rows", [1, 5])
 @pytest.mark.parametrize("dtype", [np.uint8, ml_dtypes.int4, ml_dtypes.uint2])
@@ -73,14 +176,23 @@ def test_dequantized_weights_stay_packed(dtype, rows, precision):
     assert session.explain()["dispatches"] == 1
 
 
-def test_transposed_convolution_reads_no_code_beyond_its_kernel():
+@pytest.mark.parametrize("magnitude", [2e-4, 1e4])
+def test_weights_within_fp16s_range_keep_their_digits(magnitude):
+    x, w = normal(2, 128), W * np.float32(magnitude)
+    (y,) = on_pumice(*make_model("MatMul", [x], [w]), weights="int8", precision="fp16")
+    assert relative_error(y, x @ in_blocks(w.T, "int8").T) < 1e-3
+
+
+@PRECISIONS
+def test_transposed_convolution_reads_no_code_beyond_its_kernel(precision):
     w = np.random.default_rng(0).integers(-128, 128, (32, 16, 3, 3)).astype(np.int8)
     text = """g (float[1, 32, 3, 3] x) => (y) {
         f = DequantizeLinear(w, scale)
         y = ConvTranspose<strides = [2, 2]>(x, f)
     }"""
     case = parse(text, w=w, scale=np.float32(0.01)), {"x": normal(1, 32, 3, 3)}
-    assert_close(on_pumice(*case), on_onnxruntime(*case), 1e-4)
+    (y,), (expected,) = on_pumice(*case, precision=precision), on_onnxruntime(*case)
+    assert relative_error(y, expected) < (1e-3 if precision == "fp16" else 1e-6)
 
 
 def in_blocks(rows, weights):
