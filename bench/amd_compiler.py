@@ -54,27 +54,15 @@ def compile_kernels(command: list[str], driver: Path, generation: str) -> list[K
     return [parse(report) for report in result.stdout.split("kernel: ")[1:]]
 
 
-def exported_zoo() -> list[str]:
-    # Only here, because they import PyTorch.
-    from compare import default_cache, export_missing
-    from results import Case
-    from zoo import MODELS
-
-    cases, cache = [Case(name) for name in MODELS], default_cache()
-    export_missing(cases, cache, jobs=1)
-    return [str(cache / case.export / "model.onnx") for case in cases]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tool", help="compile_kernels, as built from this folder")
     parser.add_argument("driver", type=Path, help="RADV's manifest, radeon_icd*.json")
-    parser.add_argument("models", nargs="*", help="ONNX files of fixed shapes; default: the zoo")
+    parser.add_argument("models", nargs="+", help="ONNX files of fixed shapes")
     parser.add_argument("--storage", choices=["buffer", "texture"], default="buffer")
     args = parser.parse_args()
-    models = args.models or exported_zoo()
     for generation, precision in product(GENERATIONS, PRECISIONS):
-        command = [args.tool, precision, args.storage, *models]
+        command = [args.tool, precision, args.storage, *args.models]
         kernels = compile_kernels(command, args.driver, generation)
         spilling = [kernel for kernel in kernels if kernel.spills]
         print(

@@ -1,10 +1,12 @@
 """./dev test"""
 
+import subprocess
 from collections.abc import Sequence
+from pathlib import Path
 
 import drivers
 import workspace
-from console import Environment, run, say, step
+from console import ROOT, Environment, StepError, run, say, step
 
 # Each hides features, so that the kernels take the paths that simpler devices need.
 REDUCED_DEVICES = ["address", "fragments", "coopmat,fp16,subgroups,int8,int64"]
@@ -52,19 +54,30 @@ def run_tests(everything: bool, selection: Sequence[str]) -> None:
         _pytest(env, *tier, *selection)
         return
     with_opencl, env = env, env | {"OCL_ICD_VENDORS": str(workspace.BUILDS / "no-drivers")}
-    _ctest(env, "dev")
+    zoo = _exported_zoo(env) if everything else None
+    _ctest(env | ({"PUMICE_SLOW_TESTS": "1", "PUMICE_ZOO": str(zoo)} if zoo else {}), "dev")
     _pytest(env, *tier)
     _on_swiftshader(env, everything)
     _on_opencl(with_opencl, everything)
+    _compile_for_amd(env, zoo)
     if everything:
-        _compile_for_amd(env)
         for features in REDUCED_DEVICES:
             say(f"==> With PUMICE_DISABLE={features}")
             _ctest(env | {"PUMICE_DISABLE": features}, "dev")
             _pytest(env | {"PUMICE_DISABLE": features}, *tier)
-        workspace.build(preset="sanitizers")
-        _ctest(env, "sanitizers")
+        for preset in ("sanitizers", "threads"):
+            workspace.build(preset=preset)
+            _ctest(env, preset)
     say("==> All tests passed")
+
+
+def _exported_zoo(env: Environment) -> Path:
+    with step("Exporting the zoo"):
+        command = ["python", "bench/exported_zoo.py"]
+        result = subprocess.run(command, cwd=ROOT, env=env, stdout=subprocess.PIPE, check=False)
+    if result.returncode != 0:
+        raise StepError("the zoo could not be exported")
+    return Path(result.stdout.decode().strip())
 
 
 def _on_swiftshader(env: Environment, everything: bool) -> None:
@@ -89,12 +102,16 @@ def _on_opencl(env: Environment, everything: bool) -> None:
     )
 
 
-def _compile_for_amd(env: Environment) -> None:
+def _compile_for_amd(env: Environment, zoo: Path | None) -> None:
+    """The zoo's kernels, or without it those of one model that has each of its kinds of layer."""
     if manifest := drivers.radv():
         workspace.build("compile_kernels")
         tool = next((workspace.BUILDS / "dev").rglob("compile_kernels"))
-        with step("Compiling the zoo's kernels for AMD"):
-            run("python", "bench/amd_compiler.py", tool, manifest, env=env)
+        sample = workspace.BUILDS / "zoo_sample.onnx"
+        with step("Compiling kernels for AMD"):
+            run("python", "tests/python/zoo_sample.py", sample, env=env)
+            models = sorted(zoo.glob("*/model.onnx")) if zoo else [sample]
+            run("python", "bench/amd_compiler.py", tool, manifest, *models, env=env)
 
 
 def _ctest(env: Environment, preset: str) -> None:

@@ -1,0 +1,84 @@
+"""How near single large kernels come to the device's arithmetic and bandwidth."""
+
+import argparse
+import json
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+SIDE = 4096
+CHAIN_SIDE = 8192
+WIDE = 14336
+# So many that even in int4 they are four times an H100's cache.
+MATRICES = 6
+
+
+def save(
+    path: Path,
+    nodes: Sequence[onnx.NodeProto],
+    inputs: dict[str, list[int]],
+    weights: Sequence[TensorProto] = (),
+    dtype: int = TensorProto.FLOAT,
+) -> Path:
+    ports = [helper.make_tensor_value_info(name, dtype, shape) for name, shape in inputs.items()]
+    result = helper.make_empty_tensor_value_info(nodes[-1].output[0])
+    graph = helper.make_graph(nodes, path.stem, ports, [result], weights)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)])
+    path.write_bytes(model.SerializeToString())
+    return path
+
+
+def pumice(command: str, model: Path, *options: str) -> Any:
+    return json.loads(subprocess.check_output(["pumice", command, model, "--json", *options]))
+
+
+def seconds(model: Path, *options: str) -> float:
+    return float(pumice("bench", model, *options)["resident_ms"]) / 1e3
+
+
+def product(folder: Path) -> None:
+    nodes = [helper.make_node("MatMul", ["a", "b"], ["c"])]
+    for name, dtype in {"fp16": TensorProto.FLOAT16, "fp32": TensorProto.FLOAT}.items():
+        model = save(folder / "product.onnx", nodes, dict.fromkeys("ab", [SIDE] * 2), dtype=dtype)
+        print(f"{SIDE}^3 in {name}: {2 * SIDE**3 / seconds(model) / 1e12:.1f} TFLOP/s")
+
+
+def chain(folder: Path) -> None:
+    steps = [("Mul", "x", "x"), ("Add", "t0", "x"), ("Tanh", "t1"), ("Mul", "t2", "x")]
+    nodes = [helper.make_node(op, inputs, [f"t{i}"]) for i, (op, *inputs) in enumerate(steps)]
+    model = save(folder / "chain.onnx", nodes, {"x": [CHAIN_SIDE] * 2})
+    print(f"element-wise chain: {8 * CHAIN_SIDE**2 / seconds(model) / 1e12:.2f} TB/s")
+    print(f"the roofline of `pumice profile`: {pumice('profile', model)['roofline']}")
+
+
+def matrix_vector(folder: Path) -> None:
+    """Each product waits for the one before, as in a decoder, so they widen and narrow in turn."""
+    matrix = np.random.default_rng(0).standard_normal(SIDE * WIDE, np.float32) / np.sqrt(WIDE)
+    halves = matrix.astype(np.float16)
+    nodes, weights = [], []
+    for i in range(MATRICES):
+        shape = (WIDE, SIDE) if i % 2 else (SIDE, WIDE)
+        weights.append(numpy_helper.from_array(np.roll(halves, i).reshape(shape), f"w{i}"))
+        nodes.append(helper.make_node("MatMul", [f"x{i}", f"w{i}"], [f"x{i + 1}"]))
+    model = save(folder / "vector.onnx", nodes, {"x0": [1, SIDE]}, weights, TensorProto.FLOAT16)
+    for kind, bits in {"model": 16, "int8": 8.5, "int4": 4.5}.items():
+        each = seconds(model, "--weights", kind) / MATRICES
+        rate = SIDE * WIDE * bits / 8 / each / 1e12
+        print(f"{SIDE} x {WIDE} with weights={kind}: {1e6 * each:.1f} us, {rate:.2f} TB/s")
+
+
+def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        for measure in (product, chain, matrix_vector):
+            measure(Path(folder))
+
+
+if __name__ == "__main__":
+    main()
