@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "kir/bits.h"
 
 namespace pumice::kernels {
 namespace {
@@ -107,9 +108,8 @@ kir::Values Lanes::pack(kir::MatrixUse use,
 }
 
 kir::Value Lanes::unpack(kir::MatrixUse use, std::span<const kir::Value>& words) const {
-  const kir::Value operand = fill(use, [&](int64_t i) {
-    return words[i / 2].bitcast({DType::f16, 2})[i % 2];
-  });
+  const kir::Value operand =
+      fill(use, [&](int64_t i) { return words[i / 2].bitcast(kir::two_halves)[i % 2]; });
   words = words.subspan((use == kir::MatrixUse::a ? layouts_.a : layouts_.b).components() / 2);
   return operand;
 }

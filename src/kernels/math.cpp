@@ -7,7 +7,7 @@
 #include "base/narrow.h"
 #include "kernels/doubles.h"
 #include "kernels/narrow.h"
-#include "kir/buffer.h"
+#include "kir/bits.h"
 #include "kir/rounding.h"
 
 namespace pumice::kernels {

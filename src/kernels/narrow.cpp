@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/float_fields.h"
 #include "base/narrow.h"
 
 namespace pumice::kernels {
@@ -11,14 +12,11 @@ using kir::apply;
 using kir::Value;
 using Kind = NarrowFormat::Kind;
 
-constexpr int single_mantissa = 23;
-constexpr int single_bias = 127;
-
 Value at_least(Value x, double least) { return select(x < least, x.like(least), x); }
 Value at_most(Value x, double most) { return select(x < most, x, x.like(most)); }
 
 Value power_of_two(Value exponent) {
-  return ((exponent + single_bias) << single_mantissa).bitcast({DType::f32});
+  return ((exponent + fp32_bias) << fp32_mantissa).bitcast({DType::f32});
 }
 
 Value decode_magnitude(Value magnitude, const NarrowFormat& format) {
@@ -33,10 +31,10 @@ Value decode_magnitude(Value magnitude, const NarrowFormat& format) {
 
 Value encode_float(Value x, const NarrowFormat& format) {
   const Value bits = x.bitcast({DType::i32});
-  const Value field = (bits >> single_mantissa) & 0xff;
+  const Value field = (bits >> fp32_mantissa) & 0xff;
   if (format.kind == Kind::power) return field;
 
-  const Value exponent = at_most(at_least(field - single_bias, 1 - format.bias), format.bias + 2);
+  const Value exponent = at_most(at_least(field - fp32_bias, 1 - format.bias), format.bias + 2);
   const Value scaled = apply(ScalarOp::abs, {x}) * power_of_two(-exponent + format.mantissa);
   const Value below = ((exponent + (format.bias - 1)) << format.mantissa).cast(DType::f32);
   const Value magnitude =
@@ -82,9 +80,8 @@ Value decode_field(Value word, Value first, DType dtype) {
 
   const int bits = code_bits(dtype);
   const int offset = sign_bit_of(dtype);
-  const int exponent = single_mantissa - place;
-  const Value pattern =
-      word.like(((exponent + single_bias) << single_mantissa) + (offset << place));
+  const int exponent = fp32_mantissa - place;
+  const Value pattern = word.like(((exponent + fp32_bias) << fp32_mantissa) + (offset << place));
   const Value biased = apply(ScalarOp::bit_xor, {moved & (((1 << bits) - 1) << place), pattern});
   return biased.bitcast({DType::f32}) - ((1 << exponent) + offset);
 }

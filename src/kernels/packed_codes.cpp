@@ -3,19 +3,18 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/float_fields.h"
 #include "base/narrow.h"
 #include "ir/walk.h"
 #include "kernels/narrow.h"
+#include "kir/bits.h"
 
 namespace pumice::kernels {
 namespace {
 
 using ir::Expr;
+using kir::two_halves;
 using kir::Value;
-
-constexpr kir::Type two_halves = {DType::f16, 2};
-constexpr int half_mantissa = 10;
-constexpr int half_bias = 15;
 
 bool is_float_cast(const Expr& expr) {
   return expr.kind() == Expr::Kind::cast && is_float(expr.dtype()) &&
@@ -77,7 +76,7 @@ class PairDecoder {
     const int64_t place = first.immediate % 8;
     const Value moved = word >> static_cast<double>(first.immediate - place);
     const Value fields = moved & twice(((int64_t{1} << code_bits(code.dtype)) - 1) << place);
-    const Value power = twice((half_bias + half_mantissa + exponent - place) << half_mantissa |
+    const Value power = twice((fp16_bias + fp16_mantissa + exponent - place) << fp16_mantissa |
                               int64_t{sign_bit_of(code.dtype)} << place);
     return kir::apply(ScalarOp::bit_xor, {fields, power}).bitcast(two_halves) -
            power.bitcast(two_halves);

@@ -4,30 +4,15 @@
 
 #include "base/integers.h"
 #include "base/lists.h"
-#include "kir/rounding.h"
+#include "kir/bits.h"
 
 namespace pumice::kir {
 namespace {
-
-constexpr Type word = {DType::u32};
-constexpr Type two_halves = {DType::f16, 2};
 
 /// Whether `offset % count` is a constant.
 bool has_fixed_phase(const Sym& offset, int64_t count) {
   return std::ranges::all_of(offset.terms(),
                              [&](const Sym::Term& term) { return term.coefficient % count == 0; });
-}
-
-Value pack_halves(Value low, Value high) {
-  Builder& k = low.builder();
-  if (k.dialect().fp16) return vector({low.cast(DType::f16), high.cast(DType::f16)}).bitcast(word);
-  return k.emit(Op::pack_halves, word, {vector({nearest_half(low), nearest_half(high)})});
-}
-
-Value unpack_half(Value bits, int64_t half) {
-  Builder& k = bits.builder();
-  if (k.dialect().fp16) return bits.bitcast(two_halves)[half].cast(DType::f32);
-  return k.emit(Op::unpack_halves, {DType::f32, 2}, {bits})[half];
 }
 
 /// Takes from `elements` each set of `count` that fills an aligned run under one guard, and returns
@@ -59,30 +44,6 @@ std::vector<Element> take_runs(std::vector<Element>& elements, int64_t count,
 }
 
 }  // namespace
-
-Value to_bits(Value value, DType dtype) {
-  Builder& k = value.builder();
-  switch (dtype) {
-    case DType::boolean: return select(value, k.number(1, DType::u32), k.number(0, DType::u32));
-    case DType::f16: return pack_halves(value, value.like(0));
-    case DType::bf16: {
-      const Value bits = value.bitcast(word);
-      const Value nearest_even = (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
-      return select(apply(ScalarOp::is_nan, {value}), bits.like(0x7fc0), nearest_even);
-    }
-    default: return value.cast(DType::u32) & ((1 << bits_of(dtype)) - 1);
-  }
-}
-
-Value from_bits(Value bits, DType dtype) {
-  const int spare = 32 - bits_of(dtype);
-  switch (dtype) {
-    case DType::boolean: return !equal(bits & 0xff, 0);
-    case DType::f16: return unpack_half(bits, 0);
-    case DType::bf16: return (bits << 16).bitcast({DType::f32});
-    default: return (bits << spare).cast(widened(dtype)) >> spare;
-  }
-}
 
 Buffer Buffer::input(Builder& k, std::string name, DType dtype, const Sym& count) {
   const auto [least, most] = (count * static_cast<int64_t>(size_of(dtype))).range();
@@ -178,8 +139,8 @@ void Buffer::store_part_of_word(const Element& element) const {
     // Other threads own the rest of the word.
     const Value shift = k_->value(element.offset % (32 / bits) * bits).cast(DType::u32);
     const Value mask = value.like((1 << bits) - 1) << shift;
-    access(Op::atomic_and, word, element.offset / (32 / bits), {!mask});
-    access(Op::atomic_or, word, element.offset / (32 / bits), {value << shift});
+    access(Op::atomic_and, {DType::u32}, element.offset / (32 / bits), {!mask});
+    access(Op::atomic_or, {DType::u32}, element.offset / (32 / bits), {value << shift});
   });
 }
 

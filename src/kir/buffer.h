@@ -65,8 +65,4 @@ class Buffer {
   DType dtype_;
 };
 
-/// The bits that `dtype`, which is narrower than a word, stores for a register's value; and back.
-Value to_bits(Value value, DType dtype);
-Value from_bits(Value bits, DType dtype);
-
 }  // namespace pumice::kir

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "kir/buffer.h"
+#include "kir/bits.h"
 #include "kir/rounding.h"
 
 namespace pumice::kir {

@@ -1,6 +1,7 @@
 #include "kir/int64.h"
 
 #include "base/error.h"
+#include "base/float_fields.h"
 
 namespace pumice::kir {
 namespace {
@@ -152,14 +153,14 @@ Value applied(ScalarOp op, const Values& x) {
 Value to_float(const Pair& x, DType to) {
   if (to == DType::f64) return x.high.cast(to) * two_to_32 + x.low.cast(to);
   // Drop as many bits as the high word has. The lowest one kept says whether any of them was set.
-  const Value exponent = x.high.cast(DType::f32).bitcast({DType::u32}) >> 23;
-  const Value dropped = select(equal(x.high, 0), exponent, exponent - 126);
+  const Value exponent = x.high.cast(DType::f32).bitcast({DType::u32}) >> fp32_mantissa;
+  const Value dropped = select(equal(x.high, 0), exponent, exponent - (fp32_bias - 1));
   const Pair kept = shift_right(x, dropped, DType::u64);
   const Value sticky = one_if(!are_equal(shift_left(kept, dropped), x));
   // From two exact halves, because SwiftShader rounds a word of 32 bits twice.
   const Value word = kept.low | sticky;
   const Value rounded = (word >> 16).cast(DType::f32) * 65536 + (word & 0xffff).cast(DType::f32);
-  return (rounded * ((dropped + 127) << 23).bitcast({DType::f32})).cast(to);
+  return (rounded * ((dropped + fp32_bias) << fp32_mantissa).bitcast({DType::f32})).cast(to);
 }
 
 Pair from_float(Value x) {
