@@ -35,9 +35,8 @@ Origin origin_of(Value word, int64_t first = 0) {
       size_of(word.operand(0).dtype()) == 4) {
     return origin_of(word.operand(0), first);
   }
-  if (x.operands.size() != 2 || word.operand(1).instruction().op != Op::constant)
-    return {word, first};
-  const int64_t constant = word.operand(1).instruction().immediate;
+  if (x.operands.size() != 2 || !word.operand(1).is_constant()) return {word, first};
+  const int64_t constant = word.operand(1).scalar().integer();
   if (applies(word, ScalarOp::shift_right) && first + constant <= 24)
     return origin_of(word.operand(0), first + constant);
   if (applies(word, ScalarOp::shift_left) && first >= constant)

@@ -87,9 +87,7 @@ Value sine(Value x, int quarters) {
 /// Passes NaN on, which the built-in functions do not.
 Value extreme(ScalarOp op, Value a, Value b) {
   const Value takes_b = op == ScalarOp::max ? a < b : b < a;
-  const kir::Instruction& other = b.instruction();
-  const bool b_is_number =
-      other.op == kir::Op::constant && !std::isnan(Scalar::from_integer(other.immediate).real());
+  const bool b_is_number = b.is_constant() && !std::isnan(b.scalar().real());
   return select(b_is_number ? takes_b : takes_b | is_nan(b), b, a);
 }
 
@@ -151,10 +149,12 @@ Value divide_integers(ScalarOp op, Value a, Value b) {
 Value compute_integer(ScalarOp op, DType dtype, const Values& x) {
   if (op == ScalarOp::div || op == ScalarOp::rem) return divide_integers(op, x[0], x[1]);
   if (op != ScalarOp::shift_left && op != ScalarOp::shift_right) return apply(op, x);
-  const kir::Instruction& count = x[1].instruction();
-  if (count.op == kir::Op::constant && count.immediate >= 0 && count.immediate < bits_of(dtype))
+  const Value count = x[1];
+  if (count.is_constant() && count.scalar().integer() >= 0 &&
+      count.scalar().integer() < bits_of(dtype)) {
     return apply(op, x);
-  return select((x[1] < bits_of(dtype)) & !(x[1] < 0), apply(op, x), x[0].like(0));
+  }
+  return select((count < bits_of(dtype)) & !(count < 0), apply(op, x), x[0].like(0));
 }
 
 /// `value` as the narrow type `dtype` would hold it.

@@ -72,9 +72,8 @@ int sign_bit_of(DType dtype) {
 // conversions run at half the rate of additions. So the field is masked straight into the
 // significand of a power of two, which is then subtracted; the fields of a byte share one shift.
 Value decode_field(Value word, Value first, DType dtype) {
-  const bool is_known = first.instruction().op == kir::Op::constant;
-  if (!is_known) word = word >> first;
-  const int from = is_known ? static_cast<int>(first.instruction().immediate) : 0;
+  if (!first.is_constant()) word = word >> first;
+  const int from = first.is_constant() ? static_cast<int>(first.scalar().integer()) : 0;
   const int place = 12 + from % 8;
   const Value moved = place >= from ? word << (place - from) : word >> (from - place);
 

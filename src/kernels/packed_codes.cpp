@@ -63,18 +63,17 @@ class PairDecoder {
   /// byte share a shift.
   std::optional<Value> from_one_word(const PackedCode& code, int exponent) const {
     const Value word = k_.evaluate(code.word, low_);
-    const kir::Instruction first = k_.evaluate(code.first_bit, low_).instruction();
-    const kir::Instruction second = k_.evaluate(code.first_bit, high_).instruction();
-    if (k_.evaluate(code.word, high_).place() != word.place() || first.op != kir::Op::constant ||
-        second.op != kir::Op::constant || second.immediate != first.immediate + 16 ||
-        exponent > 0) {
-      return std::nullopt;
-    }
+    const Value low_bit = k_.evaluate(code.first_bit, low_);
+    const Value high_bit = k_.evaluate(code.first_bit, high_);
+    const bool is_one_word = k_.evaluate(code.word, high_).place() == word.place();
+    if (!is_one_word || !low_bit.is_constant() || !high_bit.is_constant()) return std::nullopt;
+    const int64_t first = low_bit.scalar().integer();
+    if (high_bit.scalar().integer() != first + 16 || exponent > 0) return std::nullopt;
     const auto twice = [&](int64_t half) {
       return k_.constant(Scalar::from_integer(half * 0x10001), DType::u32);
     };
-    const int64_t place = first.immediate % 8;
-    const Value moved = word >> static_cast<double>(first.immediate - place);
+    const int64_t place = first % 8;
+    const Value moved = word >> static_cast<double>(first - place);
     const Value fields = moved & twice(((int64_t{1} << code_bits(code.dtype)) - 1) << place);
     const Value power = twice((fp16_bias + fp16_mantissa + exponent - place) << fp16_mantissa |
                               int64_t{sign_bit_of(code.dtype)} << place);

@@ -19,14 +19,6 @@ Type register_type(Value value) {
 
 const Instruction& Value::instruction() const { return builder_->kernel_.code[place_]; }
 
-bool Value::is_true() const {
-  return instruction().op == Op::constant && instruction().immediate != 0;
-}
-
-bool Value::is_false() const {
-  return instruction().op == Op::constant && instruction().immediate == 0;
-}
-
 Value Value::like(double number) const { return builder_->number(number, dtype()); }
 
 Value Value::cast(DType dtype) const { return builder_->emit(Op::cast, {dtype}, {*this}); }
@@ -84,7 +76,7 @@ Builder::Builder(Launch launch, Dialect dialect) : dialect_(dialect) {
       named("group_x", builtin(Builtin::group_x), kernel_.grid_x);
   exit_unless(less(position, launch.groups));
   group_ = named("group", value(position), launch.groups);
-  // Vulkan does not promise which threads form a subgroup, so lanes decide the numbering.
+  // A driver may form its subgroups of any threads, so lanes decide the numbering.
   const int64_t lanes = launch.subgroup_size;
   thread_ = lanes == 0
                 ? named("thread", builtin(Builtin::thread), launch.threads)
@@ -121,9 +113,8 @@ Value Builder::emit(Op op, Type type, const Values& operands, int64_t immediate,
   const Fingerprint key = Fingerprint::of(op, type, instruction.operands, immediate, memory,
                                           is_shared ? shared_epoch_ : 0);
   return remember(key, [&] {
-    auto simpler = simplify(instruction, *this, [&](int place) { return at(place); });
-    if (!simpler && !dialect_.int64 && !operands.empty())
-      simpler = emulate_int64(instruction, operands);
+    auto simpler = simplify(instruction, operands);
+    if (!simpler && !dialect_.int64) simpler = emulate_int64(instruction, operands);
     return simpler ? *simpler : append(std::move(instruction));
   });
 }

@@ -26,8 +26,11 @@ class Value {
   Value operand(size_t i) const { return {builder_, instruction().operands.at(i)}; }
   Type type() const { return instruction().type; }
   DType dtype() const { return type().dtype; }
-  bool is_true() const;
-  bool is_false() const;
+  bool is_constant() const { return instruction().op == Op::constant; }
+  /// Of a constant.
+  Scalar scalar() const { return Scalar::from_integer(instruction().immediate); }
+  bool is_true() const { return is_constant() && scalar().integer() != 0; }
+  bool is_false() const { return is_constant() && scalar().integer() == 0; }
 
   /// A constant of the same type.
   Value like(double number) const;

@@ -15,8 +15,8 @@ struct Pair {
 };
 
 Pair split(Value x) {
-  if (x.instruction().op != Op::constant) return {x.bitcast(word_pair)[0], x.bitcast(word_pair)[1]};
-  const auto bits = static_cast<uint64_t>(x.instruction().immediate);
+  if (!x.is_constant()) return {x.bitcast(word_pair)[0], x.bitcast(word_pair)[1]};
+  const auto bits = static_cast<uint64_t>(x.scalar().integer());
   const auto word = [&](uint32_t part) { return x.builder().number(part, DType::u32); };
   return {word(bits), word(bits >> 32U)};
 }
@@ -185,6 +185,7 @@ Value converted(Value x, DType to) {
 }  // namespace
 
 std::optional<Value> emulate_int64(const Instruction& instruction, const Values& operands) {
+  if (operands.empty()) return std::nullopt;
   const Value x = operands.back();
   const Type& type = instruction.type;
   if (!is_int64(x.dtype()) && !is_int64(type.dtype)) return std::nullopt;
@@ -193,7 +194,7 @@ std::optional<Value> emulate_int64(const Instruction& instruction, const Values&
   if (instruction.op == Op::cast) return converted(x, type.dtype);
   if (instruction.op != Op::bitcast || x.type() == word_pair) return std::nullopt;
   if (type != word_pair) return x.bitcast(word_pair).bitcast(type);
-  if (x.instruction().op != Op::constant) return std::nullopt;
+  if (!x.is_constant()) return std::nullopt;
   return vector({split(x).low, split(x).high});
 }
 

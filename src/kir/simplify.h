@@ -2,15 +2,13 @@
 // always true, or that fp16 words can go from a load to a fragment untouched.
 #pragma once
 
-#include <functional>
 #include <optional>
 
 #include "kir/builder.h"
 
 namespace pumice::kir {
 
-/// Something cheaper that equals `instruction`. `at` gives the value at a place.
-std::optional<Value> simplify(const Instruction& instruction, Builder& builder,
-                              const std::function<Value(int)>& at);
+/// Something cheaper that equals `instruction` of `operands`.
+std::optional<Value> simplify(const Instruction& instruction, const Values& operands);
 
 }  // namespace pumice::kir
