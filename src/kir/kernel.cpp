@@ -14,6 +14,14 @@ std::vector<int> Kernel::arguments() const {
 
 bool Kernel::has_images() const { return std::ranges::any_of(memories, &Memory::is_image); }
 
+bool Kernel::uses(Op op) const {
+  return std::ranges::any_of(code, [&](const Instruction& x) { return x.op == op; });
+}
+
+bool Kernel::uses(DType dtype) const {
+  return std::ranges::any_of(code, [&](const Instruction& x) { return x.type.dtype == dtype; });
+}
+
 int64_t Kernel::shared_bytes() const {
   int64_t total = 0;
   for (const Memory& memory : memories)

@@ -1,5 +1,5 @@
 // A kernel in the kernel language: a list of instructions in SSA form, with structured control
-// flow. kir::Builder writes one; the printers turn it into SPIR-V or text.
+// flow. kir::Builder writes one; the printers turn it into SPIR-V, OpenCL C or text.
 #pragma once
 
 #include <cstdint>
@@ -126,6 +126,9 @@ struct Kernel {
   std::vector<int> arguments() const;
   /// If so, none of its arguments can be an address.
   bool has_images() const;
+  /// Whether any instruction is such an operation, or has such a type.
+  bool uses(Op op) const;
+  bool uses(DType dtype) const;
   int64_t shared_bytes() const;
   /// Removes the instructions that no effect depends on.
   void remove_dead_code();

@@ -1,10 +1,10 @@
 #include "kir/opencl.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/error.h"
 #include "base/lists.h"
+#include "kir/listing.h"
 #include "kir/opencl_values.h"
 
 namespace pumice::kir {
@@ -55,43 +55,28 @@ class OpenclPrinter {
   std::string print() const {
     std::string text = extensions() + functions() + attributes();
     text += message("kernel void {}({}) {{\n", opencl_entry_point, join(parameters()));
-    for (int memory = 0; memory < std::ssize(kernel_.memories); ++memory) text += prepare(memory);
-    size_t depth = 1;
-    for (int place = 0; place < std::ssize(kernel_.code); ++place) {
-      const Op op = kernel_.code[place].op;
-      if (op == Op::constant) continue;
-      depth -= op == Op::end ? 1 : 0;
-      text += std::string(2 * depth, ' ') + statement(place) + "\n";
-      depth += op == Op::when || op == Op::loop ? 1 : 0;
-    }
+    for (int memory = 0; memory < std::ssize(kernel_.memories); ++memory) text += preamble(memory);
+    text += list_statements(kernel_, 1, [&](int place) { return statement(place); });
     return text + "}\n";
   }
 
  private:
-  bool uses(Op op) const {
-    return std::ranges::find(kernel_.code, op, &Instruction::op) != kernel_.code.end();
-  }
-
-  bool uses(DType dtype) const {
-    return std::ranges::any_of(kernel_.code, [&](const auto& x) { return x.type.dtype == dtype; });
-  }
-
   std::string extensions() const {
     std::string text;
     const auto enable = [&](std::string_view name) {
       text += message("#pragma OPENCL EXTENSION {} : enable\n", name);
     };
-    if (uses(DType::f16)) enable("cl_khr_fp16");
-    if (uses(DType::f64)) enable("cl_khr_fp64");
+    if (kernel_.uses(DType::f16)) enable("cl_khr_fp16");
+    if (kernel_.uses(DType::f64)) enable("cl_khr_fp64");
     if (std::ranges::any_of(kernel_.memories, is_written_volume)) enable("cl_khr_3d_image_writes");
     return text;
   }
 
   std::string functions() const {
     std::string text;
-    if (uses(Op::pack_halves)) text += pack_halves;
-    if (uses(Op::unpack_halves)) text += unpack_halves;
-    if (uses(Op::shuffle_xor))
+    if (kernel_.uses(Op::pack_halves)) text += pack_halves;
+    if (kernel_.uses(Op::unpack_halves)) text += unpack_halves;
+    if (kernel_.uses(Op::shuffle_xor))
       text += subgroups_ == OpenclSubgroups::intel ? intel_shuffle : nvidia_shuffle;
     return text;
   }
@@ -122,11 +107,13 @@ class OpenclPrinter {
   }
 
   std::string_view address_space(int memory) const {
-    static constexpr std::array spaces = {"global const", "global", "local"};
-    return spaces.at(static_cast<size_t>(kernel_.memories[memory].kind));
+    const Memory::Kind kind = kernel_.memories[memory].kind;
+    if (kind == Memory::Kind::shared) return "local";
+    return kind == Memory::Kind::input ? "global const" : "global";
   }
 
-  std::string prepare(int place) const {
+  /// Declares shared memory, or moves the pointer of a buffer to where its argument starts.
+  std::string preamble(int place) const {
     const Memory& memory = kernel_.memories[place];
     if (memory.kind == Memory::Kind::shared)
       return message("  local uint4 m{}[{}];\n", place, std::max<int64_t>(memory.bytes / 16, 1));
@@ -171,10 +158,10 @@ class OpenclPrinter {
       case Builtin::subgroup:
         return is_intel ? "get_sub_group_id()"
                         : message("get_local_id(0) / {}", kernel_.subgroup_size);
-      default:
-        return is_intel ? "get_sub_group_local_id()"
-                        : message("get_local_id(0) % {}", kernel_.subgroup_size);
+      case Builtin::lane: break;
     }
+    return is_intel ? "get_sub_group_local_id()"
+                    : message("get_local_id(0) % {}", kernel_.subgroup_size);
   }
 
   /// Word by word.

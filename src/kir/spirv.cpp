@@ -1,13 +1,11 @@
 #include "kir/spirv.h"
 
-#include <spirv/unified1/GLSL.std.450.h>
-
 #include <algorithm>
-#include <array>
 
 #include "base/error.h"
 #include "base/lists.h"
 #include "kir/spirv_memory.h"
+#include "kir/spirv_opcodes.h"
 #include "kir/spirv_types.h"
 
 namespace pumice::kir {
@@ -16,68 +14,6 @@ namespace {
 using spv::Capability;
 using enum spv::Op;
 using enum SpirvModule::Section;
-
-/// A core opcode, or a function of GLSL.std.450.
-struct Opcode {
-  Opcode() = default;
-  // NOLINTNEXTLINE(google-explicit-constructor)
-  Opcode(spv::Op op) : core(op) {}
-  // NOLINTNEXTLINE(google-explicit-constructor)
-  Opcode(GLSLstd450 function) : core(OpExtInst), extended(function) {}
-
-  spv::Op core = OpNop;
-  GLSLstd450 extended = GLSLstd450Bad;
-};
-
-Opcode opcode_for(ScalarOp op, DType dtype) {
-  const auto pick = [&](Opcode floats, Opcode signed_ints = {}, Opcode unsigned_ints = {},
-                        Opcode bools = {}) {
-    if (dtype == DType::boolean) return bools;
-    return is_float(dtype) ? floats : is_signed(dtype) ? signed_ints : unsigned_ints;
-  };
-  switch (op) {
-    case ScalarOp::add: return pick(OpFAdd, OpIAdd, OpIAdd);
-    case ScalarOp::sub: return pick(OpFSub, OpISub, OpISub);
-    case ScalarOp::mul: return pick(OpFMul, OpIMul, OpIMul);
-    case ScalarOp::div: return pick(OpFDiv, OpSDiv, OpUDiv);
-    case ScalarOp::rem: return pick({}, {}, OpUMod);  // Vulkan leaves OpSRem open for negatives
-    case ScalarOp::min: return pick(GLSLstd450NMin, GLSLstd450SMin, GLSLstd450UMin);
-    case ScalarOp::max: return pick(GLSLstd450NMax, GLSLstd450SMax, GLSLstd450UMax);
-    case ScalarOp::bit_and: return pick({}, OpBitwiseAnd, OpBitwiseAnd, OpLogicalAnd);
-    case ScalarOp::bit_or: return pick({}, OpBitwiseOr, OpBitwiseOr, OpLogicalOr);
-    case ScalarOp::bit_xor: return pick({}, OpBitwiseXor, OpBitwiseXor, OpLogicalNotEqual);
-    case ScalarOp::bit_not: return pick({}, OpNot, OpNot, OpLogicalNot);
-    case ScalarOp::shift_left: return OpShiftLeftLogical;
-    case ScalarOp::shift_right: return pick({}, OpShiftRightArithmetic, OpShiftRightLogical);
-    case ScalarOp::equal: return pick(OpFOrdEqual, OpIEqual, OpIEqual, OpLogicalEqual);
-    case ScalarOp::less: return pick(OpFOrdLessThan, OpSLessThan, OpULessThan);
-    case ScalarOp::less_equal: return pick(OpFOrdLessThanEqual, OpSLessThanEqual, OpULessThanEqual);
-    case ScalarOp::neg: return pick(OpFNegate, OpSNegate, OpSNegate);
-    case ScalarOp::abs: return pick(GLSLstd450FAbs, GLSLstd450SAbs, OpCopyObject);
-    case ScalarOp::floor: return GLSLstd450Floor;
-    case ScalarOp::round: return GLSLstd450RoundEven;
-    case ScalarOp::sqrt: return GLSLstd450Sqrt;
-    case ScalarOp::exp: return GLSLstd450Exp;
-    case ScalarOp::log: return GLSLstd450Log;
-    case ScalarOp::sin: return GLSLstd450Sin;
-    case ScalarOp::cos: return GLSLstd450Cos;
-    case ScalarOp::is_nan: return OpIsNan;
-    case ScalarOp::select: return OpSelect;
-    default: return {};
-  }
-}
-
-spv::Op cast_opcode(DType from, DType to) {
-  if (is_float(from))
-    return is_float(to) ? OpFConvert : is_signed(to) ? OpConvertFToS : OpConvertFToU;
-  if (is_float(to)) return is_signed(from) ? OpConvertSToF : OpConvertUToF;
-  if (size_of(from) == size_of(to)) return OpCopyObject;
-  return is_signed(from) ? OpSConvert : OpUConvert;
-}
-
-bool uses(const Kernel& kernel, DType dtype) {
-  return std::ranges::any_of(kernel.code, [&](const auto& x) { return x.type.dtype == dtype; });
-}
 
 /// Cooperative matrices exist only there, and so does the scope that can stand in for Device.
 bool needs_vulkan_model(const Kernel& kernel, const SpirvOptions& options) {
@@ -146,9 +82,9 @@ class SpirvPrinter {
       module_.add(header, OpExecutionMode, {main, mode, bits_of(dtype)});
     };
     // Only fp16 is ever truncated, but a device may want one rounding mode for all types.
-    const bool rounds = !options_.trust_floats && uses(kernel_, DType::f16);
+    const bool rounds = !options_.trust_floats && kernel_.uses(DType::f16);
     for (const DType dtype : {DType::f16, DType::f32, DType::f64}) {
-      if (dtype != DType::f32 && (options_.trust_floats || !uses(kernel_, dtype))) continue;
+      if (dtype != DType::f32 && (options_.trust_floats || !kernel_.uses(dtype))) continue;
       if (options_.preserve_nan)
         demand(Capability::SignedZeroInfNanPreserve, spv::ExecutionMode::SignedZeroInfNanPreserve,
                dtype);
@@ -181,12 +117,8 @@ class SpirvPrinter {
   }
 
   Id builtin(Builtin which) {
-    using spv::BuiltIn;
-    static constexpr std::array names = {BuiltIn::LocalInvocationIndex, BuiltIn::WorkgroupId,
-                                         BuiltIn::WorkgroupId, BuiltIn::SubgroupId,
-                                         BuiltIn::SubgroupLocalInvocationId};
-    const BuiltIn name = names.at(static_cast<size_t>(which));
-    const Type type = {DType::u32, name == BuiltIn::WorkgroupId ? 3 : 1};
+    const spv::BuiltIn name = spirv_builtin(which);
+    const Type type = {DType::u32, name == spv::BuiltIn::WorkgroupId ? 3 : 1};
     Id& input = builtins_[name];
     if (input == Id::none) {
       constexpr auto storage = spv::StorageClass::Input;
@@ -194,7 +126,8 @@ class SpirvPrinter {
                             spirv_pointer(module_, storage, spirv_type(module_, type)), {storage});
       module_.decorate(input, spv::Decoration::BuiltIn, {name});
     }
-    if (which >= Builtin::subgroup) module_.require(Capability::GroupNonUniform);
+    if (which == Builtin::subgroup || which == Builtin::lane)
+      module_.require(Capability::GroupNonUniform);
     const Id loaded = compute(OpLoad, type, {input});
     if (type.columns == 1) return loaded;
     return compute(OpCompositeExtract, {DType::u32}, {loaded, which == Builtin::group_y ? 1 : 0});
@@ -286,7 +219,8 @@ class SpirvPrinter {
         return compute(OpGroupNonUniformShuffleXor, x.type,
                        {word(spv::Scope::Subgroup), operand(x, 0), word(x.immediate)});
       case Op::variable: return variable(x.type);
-      default: return compute(OpLoad, x.type, operands(x));
+      case Op::read: return compute(OpLoad, x.type, operands(x));
+      default: fail<InternalError>("instruction {} has no SPIR-V form", static_cast<int>(x.op));
     }
   }
 
@@ -320,7 +254,8 @@ class SpirvPrinter {
         add(OpLabel, {open_.back().merge});
         open_.pop_back();
         break;
-      default: close_block();
+      case Op::end: close_block(); break;
+      default: fail<InternalError>("effect {} has no SPIR-V form", static_cast<int>(x.op));
     }
     return Id::none;
   }

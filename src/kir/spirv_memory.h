@@ -2,8 +2,8 @@
 #pragma once
 
 #include <map>
-#include <tuple>
 
+#include <utility>
 #include "kir/kernel.h"
 #include "kir/spirv_module.h"
 

@@ -1,9 +1,9 @@
 // Prints a kernel for people.
-#include <array>
 
-#include "base/lists.h"
 #include "base/text.h"
+#include "base/lists.h"
 #include "kir/kernel.h"
+#include "kir/listing.h"
 
 namespace pumice::kir {
 namespace {
@@ -11,6 +11,17 @@ namespace {
 std::string type_text(const Type& type) {
   if (type.is_matrix()) return message("matrix<{}, {}, {}>", type.dtype, type.rows, type.columns);
   return type.columns == 1 ? to_string(type.dtype) : message("{}x{}", type.dtype, type.columns);
+}
+
+std::string builtin_name(Builtin which) {
+  switch (which) {
+    case Builtin::thread: return "thread";
+    case Builtin::group_x: return "group_x";
+    case Builtin::group_y: return "group_y";
+    case Builtin::subgroup: return "subgroup";
+    case Builtin::lane: break;
+  }
+  return "lane";
 }
 
 std::string declaration(const Memory& memory) {
@@ -30,15 +41,7 @@ class TextPrinter {
     std::string text = message("// {} x {} workgroups of {} threads\n", kernel_.grid_x,
                                kernel_.grid_y, kernel_.threads);
     for (const Memory& memory : kernel_.memories) text += declaration(memory) + ";\n";
-    size_t depth = 0;
-    for (int place = 0; place < std::ssize(kernel_.code); ++place) {
-      const Op op = kernel_.code[place].op;
-      if (op == Op::constant) continue;
-      depth -= op == Op::end ? 1 : 0;
-      text += std::string(2 * depth, ' ') + statement(place) + "\n";
-      depth += op == Op::when || op == Op::loop ? 1 : 0;
-    }
-    return text;
+    return text + list_statements(kernel_, 0, [&](int place) { return statement(place); });
   }
 
  private:
@@ -84,13 +87,12 @@ class TextPrinter {
   }
 
   std::string expression(const Instruction& x) const {
-    static constexpr std::array builtins = {"thread", "group_x", "group_y", "subgroup", "lane"};
     const std::vector<std::string> args = operands(x);
     const auto call = [&](std::string_view function) {
       return message("{}({})", function, join(args));
     };
     switch (x.op) {
-      case Op::builtin: return builtins.at(x.immediate);
+      case Op::builtin: return builtin_name(static_cast<Builtin>(x.immediate));
       case Op::apply: {
         const ScalarOpInfo& op = info(static_cast<ScalarOp>(x.immediate));
         return op.infix.empty() ? call(op.name) : message("{} {} {}", args[0], op.infix, args[1]);
