@@ -4,9 +4,7 @@
 #include <cmath>
 
 #include "base/integers.h"
-#include "base/lists.h"
 #include "kernels/lanes.h"
-#include "kernels/tiling.h"
 
 namespace pumice::kernels {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "kernels/contraction.h"
-#include "kernels/generate.h"
+#include "kernels/tile.h"
 
 namespace pumice::kernels {
 
@@ -39,7 +39,5 @@ int64_t attention_shared_bytes(const Attention& attention, const Tile& tile,
 
 /// The best first.
 std::vector<Tile> attention_tiles(const Attention& attention, const Target& target);
-Generated generate_attention(const Task& task, const Tile& tile);
-Generated generate_plain_attention(const Task& task);
 
 }  // namespace pumice::kernels

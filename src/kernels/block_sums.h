@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "kernels/contraction.h"
+#include "kernels/writer.h"
 
 namespace pumice::kernels {
 

@@ -6,7 +6,7 @@
 #include "base/lists.h"
 #include "kernels/block_sums.h"
 #include "kernels/generators.h"
-#include "kernels/tiling.h"
+#include "kernels/tile_size.h"
 
 namespace pumice::kernels {
 namespace {

@@ -6,6 +6,7 @@
 #include "base/integers.h"
 #include "base/lists.h"
 #include "kernels/attention.h"
+#include "kernels/generators.h"
 #include "kernels/lanes.h"
 
 namespace pumice::kernels {
@@ -256,7 +257,7 @@ class FlashKernel {
 
 }  // namespace
 
-Generated generate_attention(const Task& task, const Tile& tile) {
+Generated generate_flash_attention(const Task& task, const Tile& tile) {
   const Attention attention(task.node);
   return {FlashKernel(task, tile).write(), Family::attention,
           message("{} heads of {} queries and {} keys, {} slices of {} workers of {} queries",

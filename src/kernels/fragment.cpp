@@ -11,7 +11,7 @@
 #include "kernels/lanes.h"
 #include "kernels/packed_codes.h"
 #include "kernels/stages.h"
-#include "kernels/tiling.h"
+#include "kernels/tile_size.h"
 
 namespace pumice::kernels {
 namespace {
@@ -71,7 +71,7 @@ class FragmentKernel {
     for (int64_t step = looped; step < steps_; ++step) advance(step, step + tile_.ahead < steps_);
 
     if (statistics() > 0) publish_row_sums();
-    if (!exchanges(tile_)) {
+    if (!tile_.exchanges()) {
       if (statistics() > 0) k_.barrier();
       store_own_results();
     } else {
@@ -265,8 +265,9 @@ class FragmentKernel {
     const auto prefetch = [&](const Sym& piece, const Values& /*sums*/) {
       for (int64_t i = 0; i < run_; ++i) k_.prefetch(point_in(piece, i));
     };
-    if (!exchanges(tile_) && sums_.size() <= max_prefetched_fragments) for_own_pieces(prefetch);
-    for (int64_t round = 0; exchanges(tile_) && !loops_over_pieces() && round < rounds(); ++round) {
+    if (!tile_.exchanges() && sums_.size() <= max_prefetched_fragments) for_own_pieces(prefetch);
+    for (int64_t round = 0; tile_.exchanges() && !loops_over_pieces() && round < rounds();
+         ++round) {
       prefetch(assigned_piece(round) % pieces(), {});
     }
   }

@@ -1,7 +1,6 @@
 #include "kernels/generate.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/error.h"
 #include "base/integers.h"
@@ -9,11 +8,10 @@
 #include "ir/texture.h"
 #include "ir/walk.h"
 #include "kernels/attention.h"
-#include "kernels/bytes.h"
 #include "kernels/contraction.h"
 #include "kernels/generators.h"
-#include "kernels/stages.h"
 #include "kernels/texels.h"
+#include "kernels/tile_size.h"
 #include "kernels/tiling.h"
 
 namespace pumice::kernels {
@@ -29,37 +27,6 @@ void require_indexable(const Task& task) {
     require<UnsupportedError>(product(shape).range().hi <= limit,
                               "the shape {} is too large: the limit is {} elements",
                               ir::capacity_of(shape), limit);
-  }
-}
-
-/// Whether each of several channels slides a window of its own over the rows.
-bool is_depthwise(const ir::Node& node, const Contraction& contraction) {
-  constexpr int64_t max_taps = 1024;
-  if (contraction.columns.size() > 1 || contraction.batch.axes().size() != 1 ||
-      contraction.batch.is_dynamic() || contraction.depth.is_dynamic() ||
-      contraction.depth.size() > max_taps) {
-    return false;
-  }
-  return std::ranges::any_of(ir::loads_in({&node.lhs(), 1}), [&](const ir::Expr& load) {
-    return std::ranges::any_of(load.args(), [&](const ir::Expr& coordinate) {
-      return ir::uses_any({&coordinate, 1}, contraction.rows.axes()) &&
-             ir::uses_any({&coordinate, 1}, node.inner);
-    });
-  });
-}
-
-/// A tiled kernel has about a thread for every three terms along K, which may be too few for them.
-bool has_heavy_stages(const ir::Node& node, const Contraction& contraction) {
-  return stage_terms(node) > 16 * contraction.depth.size();
-}
-
-auto contraction_generator(Family family) {
-  switch (family) {
-    case Family::fragment: return fragment_kernel;
-    case Family::staged: return staged_kernel;
-    case Family::depthwise: return depthwise_kernel;
-    case Family::dot: return dot_kernel;
-    default: return fma_kernel;
   }
 }
 
@@ -85,42 +52,6 @@ Fingerprint node_key(const ir::Node& node, const std::vector<ir::ValueId>& numbe
 }
 
 }  // namespace
-
-std::string to_string(Family family) {
-  static constexpr std::array names = {"map", "reduce",    "coopmat", "coopmat", "fma",
-                                       "dot", "depthwise", "coopmat", "fma"};
-  return names.at(static_cast<size_t>(family));
-}
-
-Family family_of(const ir::Node& node, const Target& target) {
-  if (node.kind == ir::Node::Kind::map) return Family::map;
-  if (node.kind == ir::Node::Kind::attention)
-    return has_matrix_attention(node, target) ? Family::attention : Family::plain_attention;
-  if (node.kind == ir::Node::Kind::reduce) return Family::reduce;
-  const bool has_dots = target.features.integer_dot && multiplies_bytes(node);
-  if (!has_dots && node.lhs().dtype() != DType::f32) return Family::reduce;
-  const Contraction contraction(node);
-  const int64_t rows = contraction.rows.size();
-  const int64_t columns = contraction.columns.size();
-  if (rows == 1 && columns == 1) return Family::reduce;
-  if (has_heavy_stages(node, contraction)) return Family::reduce;
-  if (has_dots) return rows == 1 || columns == 1 ? Family::reduce : Family::dot;
-  if (is_depthwise(node, contraction)) return Family::depthwise;
-  const bool has_matrices = node.half_operands && target.matrix.has_value();
-  // A single row wastes most of a fragment, but reading the weights takes longer than that. And
-  // they keep one layout for every batch size.
-  if (has_matrices && target.matrix->lanes && (columns > 1 || contraction.batch.size() == 1)) {
-    return Family::fragment;
-  }
-  if (rows == 1 || columns == 1) return Family::reduce;
-  return has_matrices ? Family::staged : Family::fma;
-}
-
-bool can_sum_rows(const ir::Node& node, const Target& target) {
-  if (family_of(node, target) != Family::fragment) return false;
-  const LaneLayouts& lanes = target.matrix.value().lanes.value();
-  return lanes.a == lanes.c;
-}
 
 int64_t rows_for_block_sums(const ir::Node& node, int64_t period, const Target& target) {
   const Family family = family_of(node, target);
@@ -163,13 +94,24 @@ std::vector<Tile> candidate_tiles(const Task& task) {
 Generated generate(const Task& task, const std::optional<Tile>& tile) {
   require_indexable(task);
   const Family family = family_of(task.node, task.target);
-  if (family == Family::map) return generate_map(task);
-  if (family == Family::reduce) return generate_reduce(task);
-  if (family == Family::plain_attention) return generate_plain_attention(task);
-  const Tile chosen = tile ? *tile : candidate_tiles(task).at(0);
-  if (family == Family::attention) return generate_attention(task, chosen);
-  return {contraction_generator(family)(task, Contraction(task.node), chosen), family,
-          describe(family, task.node, chosen, task.target)};
+  const auto chosen = [&] { return tile ? *tile : candidate_tiles(task).at(0); };
+  const auto tiled = [&](const auto& generator) {
+    const Tile own = chosen();
+    return Generated{generator(task, Contraction(task.node), own), family,
+                     describe(family, task.node, own, task.target)};
+  };
+  switch (family) {
+    case Family::map: return generate_map(task);
+    case Family::reduce: return generate_reduce(task);
+    case Family::attention: return generate_flash_attention(task, chosen());
+    case Family::plain_attention: return generate_plain_attention(task);
+    case Family::fragment: return tiled(fragment_kernel);
+    case Family::staged: return tiled(staged_kernel);
+    case Family::depthwise: return tiled(depthwise_kernel);
+    case Family::dot: return tiled(dot_kernel);
+    case Family::fma: break;
+  }
+  return tiled(fma_kernel);
 }
 
 Fingerprint kernel_key(const ir::Graph& graph, const ir::Node& node) {

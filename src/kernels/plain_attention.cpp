@@ -7,6 +7,7 @@
 #include "base/integers.h"
 #include "base/lists.h"
 #include "kernels/attention.h"
+#include "kernels/generators.h"
 
 namespace pumice::kernels {
 namespace {

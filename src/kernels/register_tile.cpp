@@ -30,7 +30,7 @@ Sym RegisterTile::column(int64_t j) const {
 
 void RegisterTile::run(int64_t depth, const Staging::Operand& lhs, const Staging::Operand& rhs,
                        kir::Values& sums, const Multiply& multiply) {
-  const int64_t pitch = size_.rows + size_.columns + fma_row_padding;
+  const int64_t pitch = size_.rows + size_.columns + register_row_padding;
   const auto place = [&](const Sym& position, const Sym& word) { return word * pitch + position; };
   const Staging staging = {k_, lhs, rhs, size_, tile_.workers(), vector, shared_, place};
   staging.run(depth, sums, [&] {

@@ -8,7 +8,7 @@
 #include "ir/notation.h"
 #include "ir/print.h"
 #include "ir/walk.h"
-#include "kernels/generate.h"
+#include "kernels/family.h"
 #include "kernels/texels.h"
 
 namespace pumice::kernels {

@@ -1,6 +1,5 @@
 // Contraction on cooperative matrices whose lanes are unknown. Operands reach the fragments through
 // shared memory, and the results leave through it, one fragment of each subgroup at a time.
-#include "base/integers.h"
 #include "kernels/generators.h"
 #include "kernels/lanes.h"
 #include "kernels/staging.h"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/lists.h"
 #include "kernels/rows.h"
 
 namespace pumice::kernels {

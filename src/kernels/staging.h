@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "kernels/contraction.h"
-#include "kernels/tiling.h"
+#include "kernels/tile_size.h"
 
 namespace pumice::kernels {
 

@@ -7,8 +7,7 @@
 #include "kernels/access.h"
 #include "kernels/attention.h"
 #include "kernels/contraction.h"
-#include "kernels/generate.h"
-#include "kernels/tiling.h"
+#include "kernels/family.h"
 
 namespace pumice::kernels {
 namespace {

@@ -5,12 +5,12 @@
 #include <cmath>
 
 #include "base/integers.h"
+#include "kernels/tile_size.h"
 
 namespace pumice::kernels {
 namespace {
 
 constexpr int64_t schedulers = 4;
-constexpr int64_t max_registers = 255;
 
 double real(int64_t count) { return static_cast<double>(count); }
 
@@ -24,7 +24,8 @@ double total(const std::vector<CostTerm>& terms) {
 struct Occupancy {
   Occupancy(int64_t tiles, const TileSize& size, int64_t registers, const Target& target) {
     const int64_t count = ceil_div(tiles, target.compute_units);
-    const int64_t granted = std::min({registers, max_registers, registers_per_unit / size.threads});
+    const int64_t granted =
+        std::min({registers, max_registers_per_thread, registers_per_unit / size.threads});
     const int64_t resident =
         std::clamp<int64_t>(std::min(registers_per_unit / (granted * size.threads),
                                      3 * target.limits.shared_bytes / (size.shared_bytes + 1)),
@@ -68,7 +69,7 @@ Cost fragment_cost(const ir::Node& node, const Contraction& contraction, const W
       groups * steps * real(size.depth * (size.rows + size.columns * node.products));
   const int64_t result_rounds = ceil_div(size.rows * size.columns, 4 * size.threads);
   const double epilogue = real(result_rounds * work.epilogue);
-  const bool loops_over_results = exchanges(tile) && result_rounds > max_unrolled_rounds;
+  const bool loops_over_results = tile.exchanges() && result_rounds > max_unrolled_rounds;
   const double statistics = real(std::ssize(node.reductions) - node.products);
 
   const double waits = waves * real(ceil_div(step_count, tile.ahead + 1));
@@ -104,19 +105,19 @@ Cost staging_cost(Family family, const Contraction& contraction, const Work& wor
   const double products = real(tile.units_m * tile.units_n);
   const double conversions = real(tile.units_m * work.lhs + tile.units_n * work.rhs);
   const double area = real(size.rows * size.columns);
-  const bool is_fma = has_register_tiles(family);
+  const bool in_registers = has_register_tiles(family);
   const int64_t words = size.depth / terms_per_word(family);
   return {
       .throughput = {{groups * steps * real(words * (size.rows + size.columns)),
-                      is_fma ? 0.0941 : 0.0182},
+                      in_registers ? 0.0941 : 0.0182},
                      {subgroups * steps * real(tile.units_m + tile.units_n), 0.586},
-                     {turns * steps * products, is_fma ? 3.6 : 11.6},
-                     {exchanges(tile) ? groups * area * real(tile.slices) : 0, 0.109},
-                     {subgroups, is_fma ? 62.4 : 7.31}},
-      .latency = {{waves * steps, is_fma ? 237 : 547.0},
-                  {waves * steps * (products + conversions), is_fma ? 6.07 : 9.8},
+                     {turns * steps * products, in_registers ? 3.6 : 11.6},
+                     {tile.exchanges() ? groups * area * real(tile.slices) : 0, 0.109},
+                     {subgroups, in_registers ? 62.4 : 7.31}},
+      .latency = {{waves * steps, in_registers ? 237 : 547.0},
+                  {waves * steps * (products + conversions), in_registers ? 6.07 : 9.8},
                   {waves * std::ceil(area / real(4 * size.threads)) * real(work.epilogue), 7.76}},
-      .serial = {{products + conversions, is_fma ? 132 : 14.5}}};
+      .serial = {{products + conversions, in_registers ? 132 : 14.5}}};
 }
 
 Cost depthwise_cost(const Contraction& contraction, const Work& work, const Tile& tile,
@@ -140,7 +141,7 @@ Cost depthwise_cost(const Contraction& contraction, const Work& work, const Tile
           .latency = {{real(taps / tile.unroll) * std::ceil(subgroups / 32), 52.4},
                       {products + conversions, 1.42},
                       {epilogue, 2.15},
-                      {exchanges(tile) ? 1.0 : 0, 459}}};
+                      {tile.exchanges() ? 1.0 : 0, 459}}};
 }
 
 }  // namespace

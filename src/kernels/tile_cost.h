@@ -3,7 +3,10 @@
 
 #include <vector>
 
-#include "kernels/tiling.h"
+#include "kernels/contraction.h"
+#include "kernels/family.h"
+#include "kernels/tile.h"
+#include "kernels/work.h"
 
 namespace pumice::kernels {
 

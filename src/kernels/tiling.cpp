@@ -5,11 +5,10 @@
 
 #include "base/integers.h"
 #include "base/lists.h"
-#include "kernels/block_sums.h"
-#include "kernels/lanes.h"
+#include "kernels/contraction.h"
 #include "kernels/packed_codes.h"
-#include "kernels/stages.h"
 #include "kernels/tile_cost.h"
+#include "kernels/tile_size.h"
 
 namespace pumice::kernels {
 namespace {
@@ -131,26 +130,15 @@ std::vector<Tile> with_pipelinings(Family family, Tile tile, const ir::Node& nod
   return tiles;
 }
 
-/// Registers per thread, roughly.
-int64_t registers(Family family, Tile tile, int64_t products, const Target& target) {
-  tile.units_n *= products;
-  const int64_t sums = tile.units_m * tile.units_n;
-  if (has_register_tiles(family) || family == Family::depthwise)
-    return 40 + sums + 2 * (tile.units_m + tile.units_n);
-  const MatrixUnit& unit = target.matrix.value();
-  const int64_t fragment = unit.m * unit.n / target.subgroup_size;
-  return 40 + fragment * (sums + (tile.units_m + tile.units_n) * (tile.ahead + 1));
-}
-
 bool fits(Family family, const ir::Node& node, const Tile& tile, const Target& target) {
   constexpr int64_t max_fragments = 12;
   const TileSize size = tile_size(family, node, tile, target);
   // While one workgroup waits at its barriers, there should be room for another to run.
   const int64_t registers = registers_per_unit / (has_register_tiles(family) ? 2 : 1);
   // The driver can do with a quarter fewer registers than it would like.
+  const int64_t needed = size.threads * std::min(size.registers, max_registers_per_thread) * 3 / 4;
   return size.threads <= target.limits.threads && size.shared_bytes <= target.limits.shared_bytes &&
-         size.threads * std::min<int64_t>(size.registers, 255) * 3 / 4 <= registers &&
-         tile.slices <= 4 * size.copies &&
+         needed <= registers && tile.slices <= 4 * size.copies &&
          (family != Family::fragment ||
           tile.units_m * tile.units_n * node.products <= max_fragments) &&
          (node.block.rows == 0 || size.rows == node.block.rows) &&
@@ -158,57 +146,6 @@ bool fits(Family family, const ir::Node& node, const Tile& tile, const Target& t
 }
 
 }  // namespace
-
-int64_t block_sum_lines(Family family, const Tile& tile, const Target& target) {
-  if (family == Family::depthwise) return tile.workers_m * (exchanges(tile) ? tile.units_m : 1);
-  const MatrixUnit& unit = target.matrix.value();
-  return tile.workers_m *
-         (exchanges(tile) ? tile.units_m * unit.m : Lanes(unit).lanes_per_column());
-}
-
-TileSize tile_size(Family family, const ir::Node& node, const Tile& tile, const Target& target) {
-  TileSize size = {tile.units_m * tile.workers_m, tile.units_n * tile.workers_n, 1, tile.workers()};
-  size.registers = registers(family, tile, node.products, target);
-  size.copies = tile.slices;
-  if (family == Family::depthwise) {
-    size.shared_bytes =
-        block_sum_bytes(node, block_sum_lines(family, tile, target), size.columns, tile.units_n) +
-        (exchanges(tile) ? 4 * tile.slices * size.rows * size.columns : 0);
-    return size;
-  }
-  if (!has_register_tiles(family)) {
-    size.rows *= target.matrix.value().m;
-    size.columns *= target.matrix.value().n;
-    size.threads *= target.subgroup_size;
-  }
-  const int64_t edge = size.rows + size.columns;
-  const int64_t result_bytes = 4 * size.rows * size.columns * node.products;
-  // A quarter of the shared memory is left for the other tables.
-  const int64_t room = std::max<int64_t>(target.limits.shared_bytes * 3 / 4 / result_bytes, 1);
-  while (family == Family::fragment && (size.copies > room || tile.slices % size.copies != 0))
-    --size.copies;
-  int64_t results = exchanges(tile) ? size.copies * result_bytes : 0;
-  int64_t operands = 0;
-  if (family == Family::fragment) {
-    size.depth = Lanes::halves * target.matrix.value().k * tile.slices;
-    results += 8 * tile.slices * size.rows;  // room for two sums per row
-    if (node.block.columns > 0) {
-      results +=
-          block_sum_bytes(node, block_sum_lines(family, tile, target), size.columns,
-                          std::min<int64_t>(Lanes(target.matrix.value()).columns_per_lane(), 4));
-    }
-  } else if (family == Family::staged) {
-    size.depth = 2 * target.matrix.value().k;
-    operands = 2 * edge * (size.depth + staged_row_padding);
-    results = 4 * tile.workers() * target.matrix.value().m * target.matrix.value().n;
-  } else {
-    const int64_t words = 8 * tile.slices;
-    size.depth = words * terms_per_word(family);
-    operands = 4 * (edge + fma_row_padding) * words;
-  }
-  size.shared_bytes = std::max(operands, results) + stage_bytes(node);
-  return size;
-}
 
 std::vector<Tile> ranked_tiles(Family family, const ir::Node& node, const Work& work,
                                const Target& target) {
@@ -230,11 +167,6 @@ std::vector<Tile> ranked_tiles(Family family, const ir::Node& node, const Work& 
     }
   }
   return by_price(std::move(priced));
-}
-
-std::vector<Tile> by_price(std::vector<std::pair<double, Tile>> priced) {
-  std::ranges::stable_sort(priced, {}, [](const auto& entry) { return entry.first; });
-  return map_each(priced, [](const auto& entry) { return entry.second; });
 }
 
 std::string describe(Family family, const ir::Node& node, const Tile& tile, const Target& target) {

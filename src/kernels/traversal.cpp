@@ -1,7 +1,5 @@
 #include "kernels/traversal.h"
 
-#include <algorithm>
-
 #include "base/lists.h"
 
 namespace pumice::kernels {

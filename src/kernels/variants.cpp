@@ -3,7 +3,7 @@
 #include "base/lists.h"
 #include "kernels/attention.h"
 #include "kernels/contraction.h"
-#include "kernels/generate.h"
+#include "kernels/family.h"
 #include "kernels/lanes.h"
 
 namespace pumice::kernels {

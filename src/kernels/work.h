@@ -1,7 +1,7 @@
 // The instructions that a contraction spends beside its multiplications.
 #pragma once
 
-#include "kernels/writer.h"
+#include "kernels/task.h"
 
 namespace pumice::kernels {
 

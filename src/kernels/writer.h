@@ -6,25 +6,15 @@
 #include <map>
 #include <optional>
 #include <span>
-#include <string>
-#include <vector>
 
 #include "ir/graph.h"
 #include "kernels/accessor.h"
+#include "kernels/task.h"
 #include "kernels/traversal.h"
 #include "kir/buffer.h"
 #include "target/target.h"
 
 namespace pumice::kernels {
-
-/// A node to write a kernel for.
-struct Task {
-  const ir::Graph& graph;
-  const ir::Node& node;
-  const Target& target;
-  /// The variables whose values the `sizes` argument holds, as int32.
-  std::span<const Sym> sizes;
-};
 
 /// A point, and the results of the node's reductions there.
 struct Outcome {
