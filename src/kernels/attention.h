@@ -26,7 +26,8 @@ struct Attention {
 /// Whether the queries are the same for all keys, and the keys for all queries.
 bool can_run_attention(const ir::Node& node);
 
-/// That takes matrices whose results can be operands as they are, and heads that fit in registers.
+/// Whether it can run on cooperative matrices. That takes ones whose results can be operands as
+/// they are, and heads that fit in registers.
 bool has_matrix_attention(const ir::Node& node, const Target& target);
 
 /// exp(score - top), but 0 and not NaN while a row has seen nothing but -inf.

@@ -49,14 +49,13 @@ void BlockSums::finish(const Sym& first_row, const Sym& first_column) {
   const int64_t blocks = columns_ / block_.columns;
   const int64_t cells = table_size() / blocks;
   const int64_t sums = blocks * std::ssize(stores_);
-  const int64_t threads = k_.thread().range().hi + 1;
-  k_.loop(ceil_div(sums, threads), [&](const Sym& round) {
-    const Sym sum = round * threads + k_.thread();
+  k_.loop(ceil_div(sums, k_.threads()), [&](const Sym& round) {
+    const Sym sum = round * k_.threads() + k_.thread();
     k_.when(k_.less(sum, sums), [&] {
       const int64_t width = power_of_two_dividing(cells, 16);
       kir::Values totals(std::min<int64_t>(width, 4), k_.number(0, DType::f32));
       k_.loop_carrying(
-          cells / width, [&] { return kir::places_of(totals); },
+          cells / width, [&] { return kir::pointers_to(totals); },
           [&](const Sym& step) {
             for (int64_t i = 0; i < width; ++i) {
               kir::Value& total = totals[i % std::ssize(totals)];

@@ -1,5 +1,8 @@
-// The implicit-GEMM core: any contraction, seen as C[b, m, n] = sum over k of A[b, m, k] * B[b, n,
-// k]. The inner loops get their operands and give their results through a TileAccess, and so know
+// The implicit-GEMM core: any contraction, seen as
+//
+//   C[b, m, n] = sum over k of A[b, m, k] * B[b, n, k]
+//
+// The inner loops get their operands and give their results through a TileAccess, and so know
 // nothing of convolutions, layouts or what was fused.
 #pragma once
 

@@ -32,7 +32,7 @@ class DepthwiseKernel {
     sums_.assign(tile_.units_m * tile_.units_n, k_.number(0, DType::f32));
     const int64_t taps = contraction_.depth.size() / tile_.slices;
     k_.loop_carrying(
-        taps / tile_.unroll, [&] { return kir::places_of(sums_); },
+        taps / tile_.unroll, [&] { return kir::pointers_to(sums_); },
         [&](const Sym& round) {
           for (int64_t tap = 0; tap < tile_.unroll; ++tap)
             multiply(worker_[2] * taps + round * tile_.unroll + tap);
@@ -64,12 +64,13 @@ class DepthwiseKernel {
   }
 
   /// Adds the channels of one row to `outcomes`.
-  void finish_row(const Sym& row, const Sym& line, const std::function<kir::Value(int64_t)>& sum_of,
+  void finish_row(const Sym& row, const Sym& line,
+                  const std::function<kir::Value(int64_t)>& result_of,
                   std::vector<Outcome>& outcomes) {
     for (int64_t j = 0; j < tile_.units_n; ++j) {
       outcomes.push_back(
           {contraction_.rows.at(row) + contraction_.batch.at(first_channel_ + channel(j)),
-           {sum_of(j)}});
+           {result_of(j)}});
       block_sums_.add(line, channel(j), outcomes.back());
     }
   }
@@ -98,14 +99,12 @@ class DepthwiseKernel {
     k_.loop(ceil_div(height_, at_once), [&](const Sym& round) {
       const Sym own = round * at_once + k_.thread() / tile_.workers_n;
       k_.when(k_.less(own, height_), [&] {
-        const auto sum_of = [&](int64_t j) {
-          kir::Value sum = partial[place(0, own) + j];
-          for (int64_t slice = 1; slice < tile_.slices; ++slice)
-            sum = sum + partial[place(slice, own) + j];
-          return sum;
+        const auto over_slices = [&](int64_t j) {
+          return kir::sum_of(tile_.slices,
+                             [&](int64_t slice) { return partial[place(slice, own) + j]; });
         };
         std::vector<Outcome> outcomes;
-        finish_row(first_row_ + own, own, sum_of, outcomes);
+        finish_row(first_row_ + own, own, over_slices, outcomes);
         k_.store(outcomes);
         block_sums_.flush();
       });

@@ -41,10 +41,10 @@ class FlashKernel {
     const bool loads_ahead = steps.range().hi > 2;
     Values keys = loads_ahead ? keys_from(first_key(0)) : Values();
     const auto carried = [&] {
-      std::vector<Value*> values = kir::places_of(keys);
+      std::vector<Value*> values = kir::pointers_to(keys);
       for (Block& block : blocks_) {
         for (Values* list : {&block.top, &block.total, &block.sums}) {
-          values = concatenated(std::move(values), kir::places_of(*list));
+          values = concatenated(std::move(values), kir::pointers_to(*list));
         }
       }
       return values;
@@ -72,10 +72,6 @@ class FlashKernel {
   };
 
   int64_t components() const { return lanes_.layouts().c.components(); }
-  Value zeros() {
-    return matrix(matrix_type(unit_, MatrixUse::accumulator), {k_.number(0, DType::f32)});
-  }
-
   int64_t step_keys() const { return Lanes::halves * unit_.k; }
   Sym first_key(const Sym& step) const { return (step * tile_.slices + worker_[1]) * step_keys(); }
   int64_t query_fragments() const {
@@ -97,7 +93,7 @@ class FlashKernel {
     }
     block.top.assign(lanes_.rows_per_lane(), k_.number(-INFINITY, DType::f32));
     block.total.assign(lanes_.rows_per_lane(), k_.number(0, DType::f32));
-    block.sums.assign(across_, zeros());
+    block.sums.assign(across_, zero_accumulator(k_, unit_));
     return block;
   }
 
@@ -138,7 +134,7 @@ class FlashKernel {
   std::vector<Values> scores(const Block& block, const Sym& first, const Values& keys) {
     std::vector<Values> halves(Lanes::halves);
     for (int64_t half = 0; half < Lanes::halves; ++half) {
-      Value product = zeros();
+      Value product = zero_accumulator(k_, unit_);
       for (int64_t f = 0; f < query_fragments(); ++f)
         product = mma(block.queries[f], keys[half * query_fragments() + f], product);
       for (int64_t component = 0; component < components(); ++component) {

@@ -20,12 +20,6 @@ using kir::MatrixUse;
 using kir::Value;
 using kir::Values;
 
-Value sum_of(int64_t count, const std::function<Value(int64_t)>& part) {
-  Value sum = part(0);
-  for (int64_t i = 1; i < count; ++i) sum = sum + part(i);
-  return sum;
-}
-
 /// Whether slices should take the steps along K in turn, and not a stretch each: whichever keeps a
 /// convolution's tap simpler to find.
 bool interleaves(const Contraction& contraction, const TileSize& size, const Tile& tile) {
@@ -58,9 +52,7 @@ class FragmentKernel {
 
   kir::Kernel write(const Task& task) {
     run_stages(k_, task);
-    const Value zero =
-        matrix(matrix_type(unit_, MatrixUse::accumulator), {k_.number(0, DType::f32)});
-    sums_.assign(tile_.units_m * right_fragments(), zero);
+    sums_.assign(tile_.units_m * right_fragments(), zero_accumulator(k_, unit_));
     row_sums_.assign(statistics() * tile_.units_m * lanes_.rows_per_lane(),
                      k_.number(0, DType::f32));
     while (std::ssize(fetched_) < std::min(tile_.ahead, steps_))
@@ -158,8 +150,10 @@ class FragmentKernel {
     const int64_t rounds = (steps_ - tile_.ahead) / unrolled;
     if (rounds < 2) return 0;
     const auto carried = [&] {
-      std::vector<Value*> values = concatenated(kir::places_of(sums_), kir::places_of(row_sums_));
-      for (Values& step : fetched_) values = concatenated(std::move(values), kir::places_of(step));
+      std::vector<Value*> values =
+          concatenated(kir::pointers_to(sums_), kir::pointers_to(row_sums_));
+      for (Values& step : fetched_)
+        values = concatenated(std::move(values), kir::pointers_to(step));
       return values;
     };
     k_.loop_carrying(rounds, carried, [&](const Sym& round) {
@@ -236,7 +230,7 @@ class FragmentKernel {
                      const std::function<Value(int)>& result_of) const {
     Outcome outcome = {point_in(piece, i), map_each(sequence(0, node_.products), result_of)};
     for (int64_t s = 0; s < statistics(); ++s) {
-      outcome.results.push_back(sum_of(tile_.slices, [&](int64_t slice) {
+      outcome.results.push_back(kir::sum_of(tile_.slices, [&](int64_t slice) {
         return shared_row_sums_.value()[row_sum_place(slice, position_in(piece, i).row) + s];
       }));
     }
@@ -318,8 +312,8 @@ class FragmentKernel {
         std::vector<Outcome> outcomes;
         for (int64_t i = 0; i < run_; ++i) {
           outcomes.push_back(outcome_in(piece, i, [&](int p) {
-            return sum_of(size_.copies,
-                          [&](int64_t copy) { return partial[place(p, copy, piece) + i]; });
+            return kir::sum_of(size_.copies,
+                               [&](int64_t copy) { return partial[place(p, copy, piece) + i]; });
           }));
           const Lanes::Position position = position_in(piece, i);
           block_sums_.add(position.row, position.column, outcomes.back());

@@ -30,8 +30,7 @@ void require_indexable(const Task& task) {
   }
 }
 
-/// Equal for nodes that differ only in the numbers of their values, which `numbered` lists in
-/// order.
+/// Equal for nodes that differ only in the ids of their values, which `numbered` lists in order.
 Fingerprint node_key(const ir::Node& node, const std::vector<ir::ValueId>& numbered) {
   const auto number_of = [&](ir::ValueId id) {
     return static_cast<int>(std::ranges::find(numbered, id) - numbered.begin());

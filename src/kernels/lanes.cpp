@@ -29,6 +29,10 @@ kir::Type matrix_type(const MatrixUnit& unit, kir::MatrixUse use) {
           static_cast<int>(use == b ? unit.k : unit.m), use};
 }
 
+kir::Value zero_accumulator(kir::Builder& k, const MatrixUnit& unit) {
+  return matrix(matrix_type(unit, kir::MatrixUse::accumulator), {k.number(0, DType::f32)});
+}
+
 Lanes::Lanes(const MatrixUnit& unit)
     : unit_(unit),
       layouts_(unit.lanes.value()),
@@ -90,7 +94,7 @@ Lanes::Position Lanes::c(const Sym& lane, const Sym& result) const {
 kir::Value Lanes::fill(kir::MatrixUse use,
                        const std::function<kir::Value(int64_t)>& element) const {
   kir::Values components;
-  for (int64_t i = 0; i < (use == kir::MatrixUse::a ? layouts_.a : layouts_.b).components(); ++i) {
+  for (int64_t i = 0; i < operand_components(use); ++i) {
     components.push_back(element(i).cast(DType::f16));
   }
   return matrix(matrix_type(unit_, use), components);
@@ -99,8 +103,7 @@ kir::Value Lanes::fill(kir::MatrixUse use,
 kir::Values Lanes::pack(kir::MatrixUse use,
                         const std::function<kir::Value(int64_t)>& element) const {
   kir::Values words;
-  for (int64_t i = 0; i < (use == kir::MatrixUse::a ? layouts_.a : layouts_.b).components();
-       i += 2) {
+  for (int64_t i = 0; i < operand_components(use); i += 2) {
     const kir::Value low = element(i).cast(DType::f16);
     words.push_back(kir::vector({low, element(i + 1).cast(DType::f16)}).bitcast({DType::u32}));
   }
@@ -110,7 +113,7 @@ kir::Values Lanes::pack(kir::MatrixUse use,
 kir::Value Lanes::unpack(kir::MatrixUse use, std::span<const kir::Value>& words) const {
   const kir::Value operand =
       fill(use, [&](int64_t i) { return words[i / 2].bitcast(kir::two_halves)[i % 2]; });
-  words = words.subspan((use == kir::MatrixUse::a ? layouts_.a : layouts_.b).components() / 2);
+  words = words.subspan(operand_components(use) / 2);
   return operand;
 }
 

@@ -16,6 +16,7 @@
 namespace pumice::kernels {
 
 kir::Type matrix_type(const MatrixUnit& unit, kir::MatrixUse use);
+kir::Value zero_accumulator(kir::Builder& k, const MatrixUnit& unit);
 
 class Lanes {
  public:
@@ -79,6 +80,10 @@ class Lanes {
 
   static Position locate(const FragmentLayout& layout, const Sym& lane, const Sym& component,
                          const Weights& rows, const Weights& columns);
+
+  int64_t operand_components(kir::MatrixUse use) const {
+    return (use == kir::MatrixUse::a ? layouts_.a : layouts_.b).components();
+  }
 
   /// The numbering of N across `count` fragments, and the step from one fragment to the next.
   std::pair<Weights, int64_t> wide_n(int64_t count) const;

@@ -55,8 +55,8 @@ class PlainAttention {
 
   Generated write() {
     const auto carried = [&] {
-      return concatenated(concatenated(kir::places_of(top_), kir::places_of(total_)),
-                          kir::places_of(sums_));
+      return concatenated(concatenated(kir::pointers_to(top_), kir::pointers_to(total_)),
+                          kir::pointers_to(sums_));
     };
     const Sym steps = (mix_.depth.axes()[0].extent + (plan_.width() - 1)) / plan_.width();
     k_.loop_carrying(steps, carried, [&](const Sym& step) {
@@ -80,7 +80,7 @@ class PlainAttention {
                 const std::function<Value(int64_t, const Sym&)>& right) {
     const int64_t unrolled = plan_.unrolled;
     k_.loop_carrying(
-        ceil_div(length, unrolled), [&] { return kir::places_of(sums); },
+        ceil_div(length, unrolled), [&] { return kir::pointers_to(sums); },
         [&](const Sym& round) {
           for (int64_t step = 0; step < unrolled; ++step) {
             const Sym position = round * unrolled + step;

@@ -58,7 +58,7 @@ kir::Kernel product_kernel(const Target& target, const MatrixUnit& unit) {
       return k.value(is_a ? sample_a(row, column) : sample_b(row, column)).cast(DType::f32);
     });
   };
-  Value sum = matrix(matrix_type(unit, MatrixUse::accumulator), {k.number(0, DType::f32)});
+  Value sum = zero_accumulator(k, unit);
   for (int64_t half = 0; half < Lanes::halves; ++half) {
     sum = mma(fill(MatrixUse::a, half), fill(MatrixUse::b, half), sum);
   }

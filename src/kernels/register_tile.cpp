@@ -79,9 +79,8 @@ void RegisterTile::sum_slices_and_store(const kir::Values& sums) {
     k_.when(k_.less(start, area), [&] {
       std::vector<Outcome> outcomes;
       for (int64_t i = 0; i < vector; ++i) {
-        kir::Value sum = shared_[start + i];
-        for (int64_t other = 1; other < tile_.slices; ++other)
-          sum = sum + shared_[start + other * area + i];
+        const kir::Value sum = kir::sum_of(
+            tile_.slices, [&](int64_t other) { return shared_[start + other * area + i]; });
         outcomes.push_back({access_.at(start / size_.columns, start % size_.columns + i), {sum}});
       }
       k_.store(outcomes);

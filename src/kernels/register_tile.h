@@ -34,7 +34,7 @@ class RegisterTile {
   void sum_slices_and_store(const kir::Values& sums);
 
   Tile tile_;
-  TileSize size_;
+  TileSize size_;  // with its depth in words
   Writer k_;
   TileAccess access_;
   Syms worker_;  // this thread's place along N, M and K

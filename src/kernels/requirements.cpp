@@ -138,24 +138,17 @@ bool is_conversion(const ir::Graph& graph, const ir::Node& node) {
          graph.values[store.element.value()].type.shape == graph.values[store.value].type.shape;
 }
 
-std::optional<std::string> unmet_requirement(const ir::Graph& graph, const ir::Node& node,
-                                             const Target& target) {
-  const Sym variable = texel_variable(graph, node, target).value_or(0);
-  for (const Operand& operand : Operand::all_of(graph, node, target)) {
-    const ir::Type& type = graph.values[operand.value()].type;
-    const auto needed = operand.objection({type.layout, type.storage}, variable);
-    if (!needed) continue;
-    return message("{} (%{}) is {} in a {}, but the {} kernel needs {}", operand.name(),
-                   operand.value(), ir::layout_string(type), type.storage, family_of(node, target),
-                   *needed);
-  }
-  return std::nullopt;
-}
-
 void verify_requirements(const ir::Graph& graph, const Target& target) {
   for (const ir::Node& node : graph.nodes) {
-    if (const auto fault = unmet_requirement(graph, node, target))
-      fail<LayoutError>("{} {}: {}", node.kind, source_names(graph, node), *fault);
+    const Sym variable = texel_variable(graph, node, target).value_or(0);
+    for (const Operand& operand : Operand::all_of(graph, node, target)) {
+      const ir::Type& type = graph.values[operand.value()].type;
+      const auto needed = operand.objection({type.layout, type.storage}, variable);
+      if (!needed) continue;
+      fail<LayoutError>("{} {}: {} (%{}) is {} in a {}, but the {} kernel needs {}", node.kind,
+                        source_names(graph, node), operand.name(), operand.value(),
+                        ir::layout_string(type), type.storage, family_of(node, target), *needed);
+    }
   }
 }
 

@@ -50,11 +50,8 @@ class Operand {
 /// of such a node: it is how their requirements are met.
 bool is_conversion(const ir::Graph& graph, const ir::Node& node);
 
-/// The first operand that the node's kernel cannot take, the format found and the one required.
-std::optional<std::string> unmet_requirement(const ir::Graph& graph, const ir::Node& node,
-                                             const Target& target);
-
-/// Throws a LayoutError with that and the node, if any node has one.
+/// Throws a LayoutError if a node's kernel cannot take one of its operands. It names the node, the
+/// operand, the format found and the one required.
 void verify_requirements(const ir::Graph& graph, const Target& target);
 
 }  // namespace pumice::kernels

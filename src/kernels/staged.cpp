@@ -22,11 +22,12 @@ kir::Kernel staged_kernel(const Task& task, const Contraction& contraction, cons
   const int64_t pitch = size.depth + staged_row_padding;
   const auto operands = kir::Buffer::shared(k, "tile", DType::f16, size.shared_bytes / 2);
   const auto place = [&](const Sym& row, const Sym& depth) { return row * pitch + depth; };
-  kir::Values sums(tile.units_m * tile.units_n,
-                   matrix(matrix_type(unit, MatrixUse::accumulator), {k.number(0, DType::f32)}));
+  kir::Values sums(tile.units_m * tile.units_n, zero_accumulator(k, unit));
 
   const auto [lhs, rhs] = Staging::elements_of(access);
-  const Staging staging = {k, lhs, rhs, size, tile.workers() * lanes, 8, operands, place};
+  constexpr int64_t halves_per_load = 8;
+  const Staging staging = {k,        lhs,  rhs, size, tile.workers() * lanes, halves_per_load,
+                           operands, place};
   staging.run(contraction.depth.size(), sums, [&] {
     for (int64_t depth = 0; depth < size.depth; depth += unit.k) {
       for (int64_t f = 0; f < std::ssize(sums); ++f) {

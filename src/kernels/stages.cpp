@@ -48,7 +48,7 @@ kir::Launch launch_with_stages(const Target& target, int64_t groups) {
 
 void run_stages(Writer& k, const Task& task) {
   for (const ir::Node& stage : task.node.stages) {
-    const RowPlan plan = plan_stage(task, stage, k.thread().range().hi + 1);
+    const RowPlan plan = plan_stage(task, stage, k.threads());
     k.loop(ceil_div(plan.rows.size(), plan.rows_per_group()),
            [&](const Sym& round) { reduce_rows(k, stage, plan, round * plan.rows_per_group()); });
     k.barrier();

@@ -44,7 +44,7 @@ void Staging::run(int64_t depth, kir::Values& sums, const std::function<void()>&
     shared.store(elements);
     k.barrier();
   };
-  const auto carried = [&] { return kir::places_of(sums); };
+  const auto carried = [&] { return kir::pointers_to(sums); };
 
   fetch(0);
   publish();

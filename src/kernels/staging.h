@@ -22,8 +22,8 @@ struct Staging {
   int64_t threads;
   /// Consecutive elements along K that a thread loads at once.
   int64_t width;
-  /// The place in `shared` of an element. A's rows come first, and B's columns follow as more rows.
   kir::Buffer shared;
+  /// The place in `shared` of an element. A's rows come first, and B's columns follow as more rows.
   std::function<Sym(const Sym& row, const Sym& depth)> place;
 
   /// Calls `multiply` for each step along `depth`, with that step's operands in shared memory. It

@@ -10,8 +10,7 @@
 
 namespace pumice::kernels {
 
-/// Something that the busiest compute unit does, how often, and the nanoseconds that each time
-/// takes.
+/// Something that the busiest compute unit does: how often, and the nanoseconds for each time.
 struct CostTerm {
   double count;
   double weight;

@@ -42,8 +42,7 @@ bool guards_loads(const Expr& expr) {
 
 }  // namespace
 
-/// Evaluates expressions at one point. Each takes a guard: its loads happen only where that is
-/// true.
+/// Evaluates expressions at one point, each under a guard: it loads only where that is true.
 class Writer::Evaluator {
  public:
   Evaluator(Writer& k, const Point& point, const kir::Values& results)

@@ -60,6 +60,12 @@ Value vector(const Values& components) {
   return components[0].builder().emit(Op::construct, type, components);
 }
 
+Value sum_of(int64_t count, const std::function<Value(int64_t)>& part) {
+  Value sum = part(0);
+  for (int64_t i = 1; i < count; ++i) sum = sum + part(i);
+  return sum;
+}
+
 Builder::Builder(Launch launch, Dialect dialect) : dialect_(dialect) {
   kernel_.threads = launch.threads;
   kernel_.subgroup_size = launch.subgroup_size;

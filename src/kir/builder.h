@@ -50,10 +50,10 @@ class Value {
 using Values = std::vector<Value>;
 
 /// For Builder::loop_carrying.
-inline std::vector<Value*> places_of(Values& values) {
-  std::vector<Value*> places;
-  for (Value& value : values) places.push_back(&value);
-  return places;
+inline std::vector<Value*> pointers_to(Values& values) {
+  std::vector<Value*> pointers;
+  for (Value& value : values) pointers.push_back(&value);
+  return pointers;
 }
 
 /// A register that can change, to carry a value around a loop or out of a branch.
@@ -96,6 +96,7 @@ class Builder {
 
   const Sym& group() const { return group_; }
   const Sym& thread() const { return thread_; }
+  int64_t threads() const { return thread_.range().hi + 1; }
   Sym subgroup() const { return thread_ / kernel_.subgroup_size; }
   Sym lane() const { return thread_ % kernel_.subgroup_size; }
 
@@ -192,6 +193,8 @@ inline Value shuffle_xor(Value a, int64_t lanes) {
   return a.builder().emit(Op::shuffle_xor, a.type(), {a}, lanes);
 }
 Value vector(const Values& components);
+/// `part(0) + part(1) + ...`, of at least one part.
+Value sum_of(int64_t count, const std::function<Value(int64_t)>& part);
 
 /// A cooperative matrix from this lane's components, or from one value for all.
 inline Value matrix(Type type, const Values& components) {
