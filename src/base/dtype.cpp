@@ -28,6 +28,7 @@ constexpr std::array<Description, 25> descriptions = {{
     {"float8_e5m2", 1},    {"float8_e5m2fnuz", 1},
     {"float8_e8m0fnu", 1},
 }};
+static_assert(descriptions.size() == static_cast<size_t>(DType::f8e8m0) + 1);
 
 }  // namespace
 

@@ -11,7 +11,7 @@
 namespace pumice {
 namespace {
 
-static_assert(std::endian::native == std::endian::little, "ONNX and Vulkan data are little-endian");
+static_assert(std::endian::native == std::endian::little, "files and devices are little-endian");
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
@@ -83,8 +83,8 @@ Scalar convert(Scalar value, DType from, DType to) {
     return Scalar::from_integer(narrow_format(to).encode(convert(value, from, DType::f64).real()));
   }
   if (to == DType::boolean) {
-    return Scalar::from_integer((is_float(from) ? value.real() != 0 : value.integer() != 0) ? 1
-                                                                                            : 0);
+    const bool is_zero = is_float(from) ? value.real() == 0 : value.integer() == 0;
+    return Scalar::from_integer(is_zero ? 0 : 1);
   }
   if (is_float(from) && !is_float(to)) value = Scalar::from_integer(truncate(value.real()));
   if (!is_float(from) && is_float(to)) {

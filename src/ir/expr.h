@@ -1,12 +1,11 @@
 // The expression for one element of a tensor: loads at computed indices, and arithmetic on them.
 #pragma once
 
-#include <concepts>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
 
+#include <span>
 #include "base/scalar.h"
 #include "base/scalar_op.h"
 #include "base/sym.h"

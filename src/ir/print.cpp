@@ -1,8 +1,8 @@
 #include "ir/print.h"
 
-#include <array>
 #include <set>
 
+#include <utility>
 #include "base/lists.h"
 #include "base/text.h"
 #include "ir/notation.h"
@@ -79,8 +79,13 @@ std::string to_string(const Type& type) {
 }
 
 std::string to_string(Node::Kind kind) {
-  static constexpr std::array names = {"map", "reduce", "contract", "attention"};
-  return names.at(static_cast<size_t>(kind));
+  switch (kind) {
+    case Node::Kind::map: return "map";
+    case Node::Kind::reduce: return "reduce";
+    case Node::Kind::contract: return "contract";
+    case Node::Kind::attention: break;
+  }
+  return "attention";
 }
 
 std::string to_string(const Expr& expr) {

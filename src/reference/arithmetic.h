@@ -6,8 +6,8 @@
 
 namespace pumice::reference {
 
-/// `op` of operands of type `dtype`; `b` is ignored if it takes one. Floats are computed in double
-/// and not rounded. Not for select.
+/// `op` of operands of type `dtype`; `b` is ignored if it takes one. Floats are computed in double,
+/// and only a quotient is rounded. Not for select.
 Scalar apply(ScalarOp op, DType dtype, Scalar a, Scalar b);
 
 }  // namespace pumice::reference

@@ -3,9 +3,9 @@
 
 #include <deque>
 #include <functional>
-#include <span>
 #include <vector>
 
+#include <algorithm>
 #include "ir/graph.h"
 
 namespace pumice::reference {

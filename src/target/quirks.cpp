@@ -74,8 +74,7 @@ constexpr auto quirks = std::to_array<Quirk>({
      [](Target& target) { target.features.has_strict_floats = true; }},
 
     // OpenCL does not promise its largest workgroup for every kernel: a driver may refuse it for
-    // one
-    // that needs many registers. NVIDIA's spills them instead. (CL_KERNEL_WORK_GROUP_SIZE)
+    // one that needs many registers. NVIDIA's spills them instead. (CL_KERNEL_WORK_GROUP_SIZE)
     {[](const Identity& id, const Target&) {
        return id.driver == Driver::opencl && id.vendor != Vendor::nvidia;
      },
