@@ -4,8 +4,7 @@
 #include <vector>
 
 #include "kernels/contraction.h"
-#include "kernels/family.h"
-#include "kernels/tile.h"
+#include "kernels/generate.h"
 #include "kernels/work.h"
 
 namespace pumice::kernels {
