@@ -31,12 +31,9 @@ bool is_matrix_product(std::string_view type) {
 
 /// Whether the operator lays its inputs over each other, aligned from the right.
 bool overlays(std::string_view type) {
-  return is_one_of(
-      type, {"Add",    "And",         "BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor",
-             "Concat", "Div",         "Equal",    "GeGLU",      "Greater",   "GreaterOrEqual",
-             "Less",   "LessOrEqual", "Map",      "Max",        "Mean",      "Min",
-             "Mod",    "Mul",         "Or",       "PRelu",      "Pow",       "Reduce",
-             "Sub",    "Sum",         "SwiGLU",   "Where",      "Xor"});
+  if (is_one_of(type, {"Concat", "Map", "Reduce"})) return true;
+  const auto found = registry().find(type);
+  return found != registry().end() && found->second.elementwise.has_value();
 }
 
 /// Whether the result's axes are not those of the first input, even if they are as many.

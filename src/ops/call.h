@@ -1,6 +1,7 @@
 // One use of an operator, as its lowering sees it, and the registry of lowerings.
 #pragma once
 
+#include <concepts>
 #include <functional>
 #include <map>
 #include <optional>
@@ -82,9 +83,29 @@ struct Results {
   Form form = Form::tensor;
 };
 
-using Registry = std::map<std::string, Lowering, std::less<>>;
+/// An entry of the registry.
+struct Operator {
+  /// Lists of words, as ops/signatures.h describes them.
+  struct Parameters {
+    std::string_view inputs;
+    std::string_view attributes;
+  };
+
+  Operator() = default;
+  template <std::convertible_to<Lowering> Function>
+  Operator(Function function)  // NOLINT(google-explicit-constructor)
+      : lowering(std::move(function)) {}
+
+  Lowering lowering;
+  /// Set by ops/elementwise.h. Other operators have a row in signatures.cpp instead.
+  std::optional<Parameters> elementwise;
+};
+
+using Registry = std::map<std::string, Operator, std::less<>>;
 
 /// Every operator, by its name in ONNX.
 const Registry& registry();
+/// Of an operator that is in the registry.
+const Lowering& lowering_of(std::string_view type);
 
 }  // namespace pumice::ops

@@ -110,7 +110,7 @@ Lowering lowering_by_names(const Operation& operation, const NamedInputs& inputs
     for (size_t axis = 2; axis < order.size() && i == 0; ++axis) spatial += names[order[axis]];
     if (!std::ranges::is_sorted(order)) orders.emplace(i, order);
   }
-  return orders.empty() ? Lowering() : reordered(registry().at(operation.type), std::move(orders));
+  return orders.empty() ? Lowering() : reordered(lowering_of(operation.type), std::move(orders));
 }
 
 }  // namespace pumice::ops

@@ -96,29 +96,6 @@ const Tensor& float_input(const Call& call, size_t i) {
   return x;
 }
 
-Lowering float_function(std::function<Expr(const Expr&, const Call&)> function) {
-  return [function = std::move(function)](Builder& b, const Call& call) {
-    const Tensor& x = float_input(call, 0);
-    return b.map(x.shape(),
-                 [&](const Index& i) { return function(widen(x(i)), call).cast(x.dtype()); });
-  };
-}
-
-Lowering float_function(Expr (*function)(const Expr&)) {
-  return float_function([function](const Expr& x, const Call&) { return function(x); });
-}
-
-Lowering binary_function(Expr (*function)(const Expr&, const Expr&)) {
-  return [function](Builder& b, const Call& call) {
-    Tensor result = call.input(0);
-    for (size_t i = 1, count = call.inputs().size(); i < count; ++i) {
-      result = elementwise(b, {result, call.input(i)},
-                           [&](const Exprs& x) { return function(x[0], x[1]); });
-    }
-    return result;
-  };
-}
-
 Tensor reshape(Builder& b, const Tensor& x, const Syms& shape) {
   if (shape == x.shape()) return x;
   if (!b.equal(product(shape), product(x.shape()))) {

@@ -26,13 +26,6 @@ Tensor filled(Builder& b, const Syms& shape, const Expr& value);
 /// Input `i` of the call, or a ModelError unless it holds floats.
 const Tensor& float_input(const Call& call, size_t i);
 
-/// The lowering of an operator that applies `function` to each element of its one float input,
-/// computing in at least fp32.
-Lowering float_function(std::function<Expr(const Expr& x, const Call&)> function);
-Lowering float_function(Expr (*function)(const Expr& x));
-/// The lowering of an operator that folds `function` over its broadcast inputs.
-Lowering binary_function(Expr (*function)(const Expr&, const Expr&));
-
 Tensor reshape(Builder& b, const Tensor& x, const Syms& shape);
 /// Axis `i` of the result is axis `order[i]` of `x`.
 Tensor transpose(Builder& b, const Tensor& x, const std::vector<int>& order);

@@ -10,7 +10,7 @@ Tensors invoke_all(Builder& b, const std::string& type, Inputs inputs, Attribute
                                .outputs = std::vector<std::string>(count, "wanted"),
                                .attributes = std::move(attributes)};
   try {
-    Tensors outputs = registry().at(type)(b, Call(operation, std::move(inputs))).tensors;
+    Tensors outputs = lowering_of(type)(b, Call(operation, std::move(inputs))).tensors;
     outputs.resize(count);
     return outputs;
   } catch (const Error&) {

@@ -2,15 +2,13 @@
 #include "ops/families.h"
 
 namespace pumice::ops {
-
 namespace {
 
 /// The operators that only move, test, convert or dequantize their elements.
 constexpr std::string_view take_narrow_types =
     " Cast CastLike Concat DequantizeLinear Expand Flatten Gather Identity If IsInf IsNaN Loop "
     "Optional OptionalGetElement OptionalHasElement Pad QuantizeLinear Reshape Scan Shape Size "
-    "Slice Split "
-    "Squeeze TensorScatter Tile Transpose Unsqueeze Where "
+    "Slice Split Squeeze TensorScatter Tile Transpose Unsqueeze Where "
     "com.microsoft::DequantizeLinear com.microsoft::GatherBlockQuantized "
     "com.microsoft::QuantizeLinear ";
 
@@ -64,13 +62,17 @@ const Registry& registry() {
     add_sequences(operators);
     add_signal(operators);
     add_views(operators);
-    for (auto& [name, lowering] : operators) {
+    for (auto& [name, entry] : operators) {
       if (take_narrow_types.find(" " + name + " ") != std::string_view::npos) continue;
-      lowering = refusing_narrow_types(std::move(lowering));
+      entry.lowering = refusing_narrow_types(std::move(entry.lowering));
     }
     return operators;
   }();
   return all;
+}
+
+const Lowering& lowering_of(std::string_view type) {
+  return registry().at(std::string(type)).lowering;
 }
 
 }  // namespace pumice::ops

@@ -59,7 +59,7 @@ void ScriptWriter::add_node(Operation node) {
   // As an Optional of its input, it passes on sequences and empty optionals too.
   const bool is_identity = node.type == "Identity" && node.inputs.size() == 1;
   Lowering lowering = node.lowering;
-  if (!lowering) lowering = registry().at(is_identity ? "Optional" : qualified_type(node));
+  if (!lowering) lowering = lowering_of(is_identity ? "Optional" : qualified_type(node));
   add({Kind::compute, std::move(node), std::move(lowering)});
 }
 

@@ -8,7 +8,7 @@
 namespace pumice::ops {
 namespace {
 
-/// Lists of words. A parameter is its name in ONNX, and then perhaps a colon and its kind.
+/// Lists of words. Element-wise operators need no row: their registrations say the same.
 struct Row {
   std::string_view types;
   std::string_view inputs;
@@ -17,16 +17,7 @@ struct Row {
 };
 
 constexpr auto rows = std::to_array<Row>({
-    {"Abs Acos Acosh Asin Asinh Atan Atanh BitwiseNot Ceil Cos Cosh Det Erf Exp Expm1 Floor "
-     "GlobalAveragePool GlobalMaxPool HardSwish Identity IsNaN Log Log1p Mish Neg NonZero Optional "
-     "OptionalGetElement OptionalHasElement Reciprocal Relu Round SequenceLength Sigmoid Sign Sin "
-     "Sinh Size Softplus Softsign Sqrt Tan Tanh",
-     "X"},
-    {"Add BitwiseAnd BitwiseOr BitwiseXor Div Equal Greater GreaterOrEqual Less LessOrEqual MatMul "
-     "Mul Sub",
-     "A:T B:T"},
     {"AffineGrid", "theta size:i", "align_corners:i"},
-    {"And Or Xor", "A:b B:b"},
     {"ArgMax ArgMin", "X", "axis:i keepdims:i select_last_index:i"},
     {"Attention", "Q:T K:T V attn_mask past_key:T past_value nonpad_kv_seqlen:i",
      "is_causal:i kv_num_heads:i left_window_size:i q_num_heads:i qk_matmul_output_mode:i "
@@ -37,12 +28,10 @@ constexpr auto rows = std::to_array<Row>({
      "epsilon:f momentum:f training_mode:i"},
     {"Bernoulli", "X", "dtype:d seed:f"},
     {"BitCast", "X", "to:d"},
-    {"BitShift", "X:T Y:T", "direction:s"},
     {"BlackmanWindow HannWindow", "size:i", "output_datatype:d periodic:i"},
     {"Cast", "X", "round_mode:s saturate:i to:d"},
     {"CastLike", "input target_type", "round_mode:s saturate:i"},
     {"CausalConvWithState", "input:T weight:T bias:T past_state:T", "activation:s dilation:i", 2},
-    {"Celu Elu LeakyRelu Swish ThresholdedRelu", "X", "alpha:f"},
     {"CenterCropPad", "input_data shape:i", "axes:I"},
     {"Clip", "input:T min:T max:T"},
     {"Col2Im", "input image_shape:i block_shape:i", "dilations:I pads:I strides:I"},
@@ -64,6 +53,9 @@ constexpr auto rows = std::to_array<Row>({
     {"DepthToSpace SpaceToDepth", "X", "blocksize:i mode:s"},
     {"DequantizeLinear", "x:T x_scale:f x_zero_point:T", "axis:i block_size:i output_dtype:d"},
     {"DequantizePacked", "X", "format:s output_dtype:d shape:I"},
+    {"Det GlobalAveragePool GlobalMaxPool Identity NonZero Optional OptionalGetElement "
+     "OptionalHasElement SequenceLength Size",
+     "X"},
     {"Dropout", "data ratio:f training_mode:b", "seed:i"},
     {"DynamicQuantizeLinear", "X:f", "", 3},
     {"Einsum", "X:T ...", "equation:s"},
@@ -75,18 +67,14 @@ constexpr auto rows = std::to_array<Row>({
      "linear_before_reset:i"},
     {"Gather GatherElements", "data indices:i", "axis:i"},
     {"GatherND", "data indices:i", "batch_dims:i"},
-    {"GeGLU", "A:T B:T", "approximate:s"},
-    {"Gelu", "X", "approximate:s"},
     {"Gemm", "A:T B:T C:T", "alpha:f beta:f transA:i transB:i"},
     {"GlobalLpPool", "X", "p:i"},
     {"GridSample", "X grid", "align_corners:i mode:s padding_mode:s"},
     {"GroupNormalization", "X:T scale:T bias:T", "epsilon:f num_groups:i stash_type:d"},
     {"GroupedMatMul", "input:T weights:T group_indices:i bias:T", "transB:i"},
     {"HammingWindow", "size:i", "alpha:f beta:f output_datatype:d periodic:i"},
-    {"HardSigmoid", "X", "alpha:f beta:f"},
     {"If", "cond:b", "else_branch:g then_branch:g"},
     {"InstanceNormalization", "input:T scale:T B:T", "epsilon:f"},
-    {"IsInf", "X", "detect_negative:i detect_positive:i"},
     {"LRN", "X", "alpha:f beta:f bias:f size:i"},
     {"LSTM", "X:T W:T R:T B:T sequence_lens initial_h:T initial_c:T P:T",
      "activation_alpha:F activation_beta:F activations:S clip:f direction:s hidden_size:i "
@@ -97,8 +85,8 @@ constexpr auto rows = std::to_array<Row>({
     {"Loop", "M:i cond:b v_initial ...", "body:g"},
     {"LpNormalization", "X", "axis:i p:i"},
     {"LpPool", "X", "auto_pad:s ceil_mode:i dilations:I kernel_shape:I p:i pads:I strides:I"},
+    {"MatMul", "A:T B:T"},
     {"MatMulInteger", "A:T B a_zero_point:T b_zero_point"},
-    {"Max Mean Min SequenceConstruct Sum", "X:T ..."},
     {"MaxPool", "X",
      "auto_pad:s ceil_mode:i dilations:I kernel_shape:I pads:I storage_order:i strides:I"},
     {"MaxRoiPool", "X:T rois:T", "pooled_shape:I spatial_scale:f"},
@@ -107,18 +95,14 @@ constexpr auto rows = std::to_array<Row>({
     {"MelWeightMatrix",
      "num_mel_bins:T dft_length:T sample_rate:T lower_edge_hertz upper_edge_hertz",
      "output_datatype:d"},
-    {"Mod", "A:T B:T", "fmod:i"},
     {"Multinomial", "X", "dtype:d sample_size:i seed:f"},
     {"NegativeLogLikelihoodLoss", "input:T target:i weight:T", "ignore_index:i reduction:s"},
     {"NonMaxSuppression",
      "boxes:f scores:f max_output_boxes_per_class:i iou_threshold:f score_threshold:f",
      "center_point_box:i"},
-    {"Not", "X:b"},
     {"OneHot", "indices depth values", "axis:i"},
-    {"PRelu", "X:T slope:T"},
     {"Pack", "X", "axis:i bits:i group_size:i output_type:d radix:i"},
     {"Pad", "data:T pads:i constant_value:T axes:i", "mode:s"},
-    {"Pow", "X Y"},
     {"QLinearConv",
      "x:T x_scale:f x_zero_point:T w w_scale:f w_zero_point y_scale:f y_zero_point B",
      "auto_pad:s dilations:I group:i kernel_shape:I pads:I strides:I"},
@@ -153,19 +137,17 @@ constexpr auto rows = std::to_array<Row>({
      "scan_output_directions:I"},
     {"ScatterElements", "data:T indices:i updates:T", "axis:i reduction:s"},
     {"ScatterND", "data:T indices:i updates:T", "reduction:s"},
-    {"Selu", "X", "alpha:f gamma:f"},
     {"SequenceAt SequenceErase", "input_sequence position:i"},
+    {"SequenceConstruct", "X:T ..."},
     {"SequenceEmpty", "", "dtype:d"},
     {"SequenceInsert", "input_sequence tensor position:i"},
     {"SequenceMap", "input_sequence additional_inputs ...", "body:g"},
     {"Shape", "X", "end:i start:i"},
-    {"Shrink", "X", "bias:f lambd:f"},
     {"Slice", "data starts:i ends:i axes:i steps:i"},
     {"SoftmaxCrossEntropyLoss", "scores:T labels:i weights:T", "ignore_index:i reduction:s"},
     {"Split", "input split:i", "axis:i num_outputs:i"},
     {"SplitToSequence", "input split:i", "axis:i keepdims:i"},
     {"Squeeze Unsqueeze", "data axes:i"},
-    {"SwiGLU", "A:T B:T", "alpha:f"},
     {"TensorScatter", "past_cache:T update:T write_indices:i", "axis:i mode:s"},
     {"TfIdfVectorizer", "X",
      "max_gram_length:i max_skip_count:i min_gram_length:i mode:s ngram_counts:I ngram_indexes:I "
@@ -176,7 +158,6 @@ constexpr auto rows = std::to_array<Row>({
     {"Trilu", "input k:i", "upper:i"},
     {"Unique", "X", "axis:i sorted:i"},
     {"Unpack", "X count:i", "axis:i bits:i group_size:i radix:i"},
-    {"Where", "condition:b X:T Y:T"},
 });
 
 std::vector<std::string_view> words(std::string_view text) {
@@ -198,21 +179,29 @@ std::vector<Signature::Parameter<Kind>> parameters(std::string_view text) {
 
 using Signatures = std::map<std::string_view, Signature>;
 
-Signatures read_rows() {
+Signature parse(const Row& row) {
+  Signature signature = {parameters<Signature::Input>(row.inputs), row.inputs.ends_with("..."),
+                         parameters<Signature::Attribute>(row.attributes), row.outputs};
+  if (signature.is_variadic) signature.inputs.pop_back();
+  return signature;
+}
+
+Signatures collect_signatures() {
   Signatures all;
   for (const Row& row : rows) {
-    Signature signature = {parameters<Signature::Input>(row.inputs), row.inputs.ends_with("..."),
-                           parameters<Signature::Attribute>(row.attributes), row.outputs};
-    if (signature.is_variadic) signature.inputs.pop_back();
     for (const std::string_view type : words(row.types)) {
-      if (registry().contains(type)) all.emplace(type, signature);
+      if (registry().contains(type)) all.emplace(type, parse(row));
     }
+  }
+  for (const auto& [type, entry] : registry()) {
+    if (!entry.elementwise) continue;
+    all.emplace(type, parse({type, entry.elementwise->inputs, entry.elementwise->attributes}));
   }
   return all;
 }
 
 const Signatures& signatures() {
-  static const Signatures all = read_rows();
+  static const Signatures all = collect_signatures();
   return all;
 }
 

@@ -1,5 +1,9 @@
 // What each operator takes. The graph builder checks calls by these, and gives plain numbers their
 // types. A file's nodes come with types, and may have attributes of older opsets.
+//
+// Inputs and attributes are written as lists of words, such as "data axes:i". A word is a name in
+// ONNX, then a colon and the letter of its kind below. An input with no letter is of the kind
+// `own`, and "..." repeats the one before it.
 #pragma once
 
 #include <string_view>

@@ -4,6 +4,7 @@
 
 #include "ops/compose.h"
 #include "ops/elementary.h"
+#include "ops/elementwise.h"
 #include "ops/families.h"
 
 namespace pumice::ops {
@@ -44,6 +45,14 @@ Expr selu(const Expr& x, const Call& call) {
          call.real("gamma", 1.05070102214813232421875);
 }
 
+Expr leaky_relu(const Expr& x, const Call& call) {
+  return select(x < 0, x * call.real("alpha", 0.01), x);
+}
+
+Expr thresholded_relu(const Expr& x, const Call& call) {
+  return select(x > call.real("alpha", 1), x, 0);
+}
+
 Results lower_prelu(Builder& b, const Call& call) {
   const Tensor& x = call.input(0);
   const bool is_per_channel = call.flag("per_channel") && call.input(1).rank() < x.rank();
@@ -78,32 +87,31 @@ Results lower_gated(Builder& b, const Call& call) {
 }  // namespace
 
 void add_activations(Registry& operators) {
-  operators["Celu"] = float_function(celu);
-  operators["Elu"] =
-      float_function([](const Expr& x, const Call& call) { return elu(x, call.real("alpha", 1)); });
-  operators["GeGLU"] = lower_gated<gelu>;
-  operators["Gelu"] = float_function(gelu);
-  operators["HardSigmoid"] = float_function([](const Expr& x, const Call& call) {
-    return hard_sigmoid(x, call.real("alpha", 0.2), call.real("beta", 0.5));
-  });
+  operators["Celu"] = float_function(celu, "alpha:f");
+  operators["Elu"] = float_function(
+      [](const Expr& x, const Call& call) { return elu(x, call.real("alpha", 1)); }, "alpha:f");
+  operators["GeGLU"] = elementwise_operator(lower_gated<gelu>, "A:T B:T", "approximate:s");
+  operators["Gelu"] = float_function(gelu, "approximate:s");
+  operators["HardSigmoid"] = float_function(
+      [](const Expr& x, const Call& call) {
+        return hard_sigmoid(x, call.real("alpha", 0.2), call.real("beta", 0.5));
+      },
+      "alpha:f beta:f");
   operators["HardSwish"] =
       float_function([](const Expr& x) { return x * hard_sigmoid(x, 1.0 / 6, 0.5); });
-  operators["LeakyRelu"] = float_function([](const Expr& x, const Call& call) {
-    return select(x < 0, x * call.real("alpha", 0.01), x);
-  });
+  operators["LeakyRelu"] = float_function(leaky_relu, "alpha:f");
   operators["Mish"] = float_function([](const Expr& x) { return x * tanh(softplus(x)); });
-  operators["PRelu"] = lower_prelu;
-  operators["Relu"] = lower_relu;
-  operators["Selu"] = float_function(selu);
-  operators["Shrink"] = lower_shrink;
+  operators["PRelu"] = elementwise_operator(lower_prelu, "X:T slope:T");
+  operators["Relu"] = elementwise_operator(lower_relu, "X");
+  operators["Selu"] = float_function(selu, "alpha:f gamma:f");
+  operators["Shrink"] = elementwise_operator(lower_shrink, "X", "bias:f lambd:f");
   operators["Sigmoid"] = float_function(sigmoid);
   operators["Softplus"] = float_function(softplus);
   operators["Softsign"] = float_function([](const Expr& x) { return x / (1 + abs(x)); });
-  operators["SwiGLU"] = lower_gated<swish>;
-  operators["Swish"] = float_function(swish);
+  operators["SwiGLU"] = elementwise_operator(lower_gated<swish>, "A:T B:T", "alpha:f");
+  operators["Swish"] = float_function(swish, "alpha:f");
   operators["Tanh"] = float_function(ir::tanh);
-  operators["ThresholdedRelu"] = float_function(
-      [](const Expr& x, const Call& call) { return select(x > call.real("alpha", 1), x, 0); });
+  operators["ThresholdedRelu"] = float_function(thresholded_relu, "alpha:f");
 }
 
 }  // namespace pumice::ops

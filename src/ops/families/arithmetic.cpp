@@ -1,15 +1,18 @@
 // Element-wise arithmetic, comparison and logic.
 #include "ops/compose.h"
 #include "ops/elementary.h"
+#include "ops/elementwise.h"
 #include "ops/families.h"
 #include "ops/narrowing.h"
 
 namespace pumice::ops {
 namespace {
 
-template <ScalarOp op>
-Results lower_unary(Builder& b, const Call& call) {
-  return elementwise(b, {call.input(0)}, [](const Exprs& x) { return Expr::apply(op, x); });
+Operator unary(ScalarOp op, std::string_view input = "X") {
+  const auto lower = [op](Builder& b, const Call& call) {
+    return elementwise(b, {call.input(0)}, [op](const Exprs& x) { return Expr::apply(op, x); });
+  };
+  return elementwise_operator(lower, input);
 }
 
 /// Before opset 7, an attribute may say where the second operand's axes start.
@@ -19,11 +22,21 @@ Tensors operands(Builder& b, const Call& call) {
   return {x, aligned_at(b, call.input(1), x.axis(call.integer("axis", 0)), x.rank())};
 }
 
-template <ScalarOp op, bool swapped = false>
-Results lower_binary(Builder& b, const Call& call) {
-  return elementwise(b, operands(b, call), [](const Exprs& x) {
-    return Expr::apply(op, swapped ? Exprs{x[1], x[0]} : x);
-  });
+Operator binary(ScalarOp op, std::string_view inputs = "A:T B:T") {
+  const auto lower = [op](Builder& b, const Call& call) {
+    return elementwise(b, operands(b, call), [op](const Exprs& x) { return Expr::apply(op, x); });
+  };
+  return elementwise_operator(lower, inputs);
+}
+
+/// The second input `op` the first.
+Operator swapped(ScalarOp op) {
+  const auto lower = [op](Builder& b, const Call& call) {
+    return elementwise(b, operands(b, call), [op](const Exprs& x) {
+      return Expr::apply(op, Exprs{x[1], x[0]});
+    });
+  };
+  return elementwise_operator(lower, "A:T B:T");
 }
 
 /// By squaring. Only 0, 1 and -1 have a power beyond the 63rd, or a negative one, that is whole and
@@ -123,19 +136,19 @@ Results lower_mean(Builder& b, const Call& call) {
 
 void add_arithmetic(Registry& operators) {
   using enum ScalarOp;
-  operators["Abs"] = lower_unary<abs>;
+  operators["Abs"] = unary(abs);
   operators["Acos"] = float_function(ops::acos);
   operators["Acosh"] = float_function(ops::acosh);
-  operators["Add"] = lower_binary<add>;
-  operators["And"] = lower_binary<bit_and>;
+  operators["Add"] = binary(add);
+  operators["And"] = binary(bit_and, "A:b B:b");
   operators["Asin"] = float_function(ops::asin);
   operators["Asinh"] = float_function(ops::asinh);
   operators["Atan"] = float_function(ops::atan);
   operators["Atanh"] = float_function(ops::atanh);
-  operators["BitwiseAnd"] = lower_binary<bit_and>;
-  operators["BitwiseNot"] = lower_unary<bit_not>;
-  operators["BitwiseOr"] = lower_binary<bit_or>;
-  operators["BitwiseXor"] = lower_binary<bit_xor>;
+  operators["BitwiseAnd"] = binary(bit_and);
+  operators["BitwiseNot"] = unary(bit_not);
+  operators["BitwiseOr"] = binary(bit_or);
+  operators["BitwiseXor"] = binary(bit_xor);
   operators["Cast"] = [](Builder& b, const Call& call) {
     return cast_as_asked(b, call, dtype_from_onnx(call.attribute<int64_t>("to")));
   };
@@ -146,40 +159,41 @@ void add_arithmetic(Registry& operators) {
   operators["Clip"] = lower_clip;
   operators["Cos"] = float_function(ir::cos);
   operators["Cosh"] = float_function(ops::cosh);
-  operators["Div"] = lower_binary<div>;
-  operators["Equal"] = lower_binary<equal>;
+  operators["Div"] = binary(div);
+  operators["Equal"] = binary(equal);
   operators["Erf"] = float_function(ir::erf);
   operators["Exp"] = float_function(ir::exp);
   operators["Expm1"] = float_function(ops::expm1);
   operators["Floor"] = float_function(ir::floor);
-  operators["Greater"] = lower_binary<less, true>;
-  operators["GreaterOrEqual"] = lower_binary<less_equal, true>;
-  operators["IsInf"] = lower_is_inf;
-  operators["IsNaN"] = lower_is_nan;
-  operators["Less"] = lower_binary<less>;
-  operators["LessOrEqual"] = lower_binary<less_equal>;
+  operators["Greater"] = swapped(less);
+  operators["GreaterOrEqual"] = swapped(less_equal);
+  operators["IsInf"] =
+      elementwise_operator(lower_is_inf, "X", "detect_negative:i detect_positive:i");
+  operators["IsNaN"] = elementwise_operator(lower_is_nan, "X");
+  operators["Less"] = binary(less);
+  operators["LessOrEqual"] = binary(less_equal);
   operators["Log"] = float_function(ir::log);
   operators["Log1p"] = float_function(ops::log1p);
-  operators["Max"] = binary_function(ir::max);
-  operators["Mean"] = lower_mean;
-  operators["Min"] = binary_function(ir::min);
-  operators["Mod"] = lower_mod;
-  operators["Mul"] = lower_binary<mul>;
-  operators["Neg"] = lower_unary<neg>;
-  operators["Not"] = lower_unary<bit_not>;
-  operators["Or"] = lower_binary<bit_or>;
-  operators["Pow"] = lower_pow;
+  operators["Max"] = variadic_function(ir::max);
+  operators["Mean"] = elementwise_operator(lower_mean, "X:T ...");
+  operators["Min"] = variadic_function(ir::min);
+  operators["Mod"] = elementwise_operator(lower_mod, "A:T B:T", "fmod:i");
+  operators["Mul"] = binary(mul);
+  operators["Neg"] = unary(neg);
+  operators["Not"] = unary(bit_not, "X:b");
+  operators["Or"] = binary(bit_or, "A:b B:b");
+  operators["Pow"] = elementwise_operator(lower_pow, "X Y");
   operators["Reciprocal"] = float_function([](const Expr& x) { return 1 / x; });
   operators["Round"] = float_function(ir::round);
-  operators["Sign"] = lower_sign;
+  operators["Sign"] = elementwise_operator(lower_sign, "X");
   operators["Sin"] = float_function(ir::sin);
   operators["Sinh"] = float_function(ops::sinh);
   operators["Sqrt"] = float_function(ir::sqrt);
-  operators["Sub"] = lower_binary<sub>;
-  operators["Sum"] = binary_function([](const Expr& x, const Expr& y) { return x + y; });
+  operators["Sub"] = binary(sub);
+  operators["Sum"] = variadic_function([](const Expr& x, const Expr& y) { return x + y; });
   operators["Tan"] = float_function([](const Expr& x) { return ir::sin(x) / ir::cos(x); });
-  operators["Where"] = lower_where;
-  operators["Xor"] = lower_binary<bit_xor>;
+  operators["Where"] = elementwise_operator(lower_where, "condition:b X:T Y:T");
+  operators["Xor"] = binary(bit_xor, "A:b B:b");
 }
 
 }  // namespace pumice::ops

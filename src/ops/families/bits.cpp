@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "ops/compose.h"
+#include "ops/elementwise.h"
 #include "ops/families.h"
 #include "ops/float_bits.h"
 
@@ -119,7 +120,7 @@ Results lower_unpack(Builder& b, const Call& call) {
 
 void add_bits(Registry& operators) {
   operators["BitCast"] = lower_bit_cast;
-  operators["BitShift"] = lower_bit_shift;
+  operators["BitShift"] = elementwise_operator(lower_bit_shift, "X:T Y:T", "direction:s");
   operators["Pack"] = lower_pack;
   operators["Unpack"] = lower_unpack;
 }

@@ -135,7 +135,7 @@ struct Repetition {
 /// Gives the final state, and then the piles, each joined along a new first axis.
 Names lay_out_repetition(ScriptWriter& w, const Operation& node, const Repetition& r) {
   const auto fresh = [&](const auto&) { return w.fresh_name(node.name); };
-  const Lowering& goes_on = registry().at("Loop");
+  const Lowering& goes_on = lowering_of("Loop");
   const std::string counter = w.fresh_name(node.name);
   const Names state = map_each(r.state, fresh);
   w.move(node, concatenated(r.state, {w.constant(Array(DType::i64, r.counter_shape))}),
@@ -144,7 +144,7 @@ Names lay_out_repetition(ScriptWriter& w, const Operation& node, const Repetitio
                .limit = r.limit};
   loop.carried = concatenated(state, {counter, loop.goes_on});
   loop.piles = map_each(
-      r.piled, [&](const Port&) { return w.compute(node, registry().at("SequenceEmpty"), {}); });
+      r.piled, [&](const Port&) { return w.compute(node, lowering_of("SequenceEmpty"), {}); });
 
   w.repeat(node, loop, [&] {
     const Repetition::Trip trip = r.trip(counter, state);
@@ -173,7 +173,7 @@ void lay_out_if(ScriptWriter& w, const Operation& node) {
   const auto take = [&](std::string_view branch) {
     return [&, branch] { w.move(node, w.body(node, branch, {}), node.outputs); };
   };
-  w.branch(node, w.compute(node, registry().at("If"), node.inputs), take("then_branch"),
+  w.branch(node, w.compute(node, lowering_of("If"), node.inputs), take("then_branch"),
            take("else_branch"));
 }
 
@@ -205,10 +205,10 @@ void lay_out_loop(ScriptWriter& w, const Operation& node) {
 Names scan_rows(ScriptWriter& w, const Operation& node, const Names& initial, const Names& rows,
                 const std::vector<Port>& outputs, const std::function<Names(const Names&)>& step) {
   Repetition r = {
-      .limit = w.compute(node, registry().at("Scan"), rows), .state = initial, .piled = outputs};
+      .limit = w.compute(node, lowering_of("Scan"), rows), .state = initial, .piled = outputs};
   r.trip = [&](const std::string& counter, Names arguments) -> Repetition::Trip {
     for (const std::string& name : rows) {
-      arguments.push_back(w.compute(node, registry().at("Gather"), {name, counter}));
+      arguments.push_back(w.compute(node, lowering_of("Gather"), {name, counter}));
     }
     const Names results = step(arguments);
     return {sublist(results, 0, initial.size()), after(results, initial.size())};
@@ -255,20 +255,20 @@ void lay_out_scan(ScriptWriter& w, const Operation& node) {
 
 /// A tensor goes to each trip whole.
 Results element_to_map(Builder& b, const Call& call) {
-  return call.is_sequence(0) ? registry().at("SequenceAt")(b, call) : call.input(0);
+  return call.is_sequence(0) ? lowering_of("SequenceAt")(b, call) : call.input(0);
 }
 
 void lay_out_sequence_map(ScriptWriter& w, const Operation& node) {
-  Repetition r = {.limit = w.compute(node, registry().at("SequenceMap"), node.inputs)};
+  Repetition r = {.limit = w.compute(node, lowering_of("SequenceMap"), node.inputs)};
   r.state = map_each(body_of(node, "body").outputs, [&](const Port&) {
-    return w.compute(node, registry().at("SequenceEmpty"), {});
+    return w.compute(node, lowering_of("SequenceEmpty"), {});
   });
   r.trip = [&](const std::string& counter, Names state) -> Repetition::Trip {
     const Names results = w.body(node, "body", map_each(node.inputs, [&](const std::string& name) {
                                    return w.compute(node, element_to_map, {name, counter});
                                  }));
     for (size_t i = 0; i < state.size(); ++i) {
-      state[i] = w.compute(node, registry().at("SequenceInsert"), {state[i], results[i]});
+      state[i] = w.compute(node, lowering_of("SequenceInsert"), {state[i], results[i]});
     }
     return {state};
   };
