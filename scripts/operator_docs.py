@@ -28,11 +28,15 @@ DEPARTURES = """\
 
 | operator | the text says | pumice | as does |
 |---|---|---|---|
-| Clip | A missing bound is the greatest finite number. | lets an infinity through | ONNX's reference |
-| Loop | Without a `cond` input, the body's condition is ignored. | stops when it is false | ONNX Runtime |
-| LSTM | `clip` applies to the input of every activation. | does not clip the cell state | ONNX Runtime |
+| Clip | A missing bound is the greatest finite number. | lets an infinity through \
+| ONNX's reference |
+| Loop | Without a `cond` input, the body's condition is ignored. \
+| stops when it is false | ONNX Runtime |
+| LSTM | `clip` applies to the input of every activation. \
+| does not clip the cell state | ONNX Runtime |
 | NonMaxSuppression | A score equal to `score_threshold` is kept. | drops it | both |
-| Pooling | A window larger than the padded input can give an empty result. | refuses it | ONNX's reference |
+| Pooling | A window larger than the padded input can give an empty result. \
+| refuses it | ONNX's reference |
 | Resize | With `scales`, the `roi` shrinks the output. | sizes it by the scales alone | both |
 """
 
@@ -61,16 +65,43 @@ pumice follows 1.24, so it fails these tests of 1.21, as ONNX Runtime 1.32 does:
 ADDING = """\
 ## Adding an operator
 
-An operator is one function in a file of `src/ops/families/`. It checks its call and builds the
-result from `map`, `reduce` and `contract`, which gives it a shape rule, every type and fusion.
+An element-wise operator takes one source file and one test. Register it in
+`src/ops/families/activations.cpp` or `arithmetic.cpp`, in the function at the end of the file:
 
 ```cpp
-operators["Softsign"] = float_function([](const Expr& x) { return x / (1 + abs(x)); });
+operators["LogSigmoid"] = float_function([](const Expr& x) { return -softplus(-x); });
 ```
 
-Write it for the newest opset, and rewrite older forms in `src/onnx/upgrade.cpp`. A row in
-`src/ops/signatures.cpp` offers it to the graph builder. Then remove its tests from
-`tests/python/expected_failures.py`.
+Test it in `tests/python/test_operators.py`, and run `./dev test -k log_sigmoid`:
+
+```python
+def test_log_sigmoid():
+    x = normal(3, 5)
+    assert_close(on_pumice(*make_model("LogSigmoid", [x])), [-np.logaddexp(-x, 0)])
+```
+
+It now loads from files, fuses, and runs on every device. The graph builder takes it as
+`op("LogSigmoid", ...)`, in C++ and in Python, and its result keeps the names of the axes.
+`src/ops/elementwise.h` has the other forms:
+
+| for | write |
+|---|---|
+| attributes | `float_function(selu, "alpha:f gamma:f")` |
+| several inputs, or integers | `elementwise_operator(lower_mod, "A:T B:T", "fmod:i")` |
+| any number of inputs | `variadic_function(ir::max)` |
+
+The strings name the inputs and the attributes. `f` is a float, `i` an integer and `s` a string, and
+inputs marked `T` share one type. `src/ops/signatures.h` has the other letters.
+
+Any other operator is one function in a file of `src/ops/families/`. It checks its call and builds
+the result from `map`, `reduce` and `contract`, which gives it a shape rule, every type and fusion.
+A row in `src/ops/signatures.cpp` offers it to the graph builder. Its result has the axis names of
+its first input, unless `src/ops/axis_names.cpp` says otherwise.
+
+Write an operator that ONNX defines for the newest opset, and rewrite older forms in
+`src/onnx/upgrade.cpp`. The lists on this page are generated, and the tests compare them with the
+registry, so for an operator of ONNX or `com.microsoft` run
+`./dev exec python scripts/operator_docs.py > docs/operators.md`.
 
 ## The onnx.backend interface
 
