@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "ir/walk.h"
 #include "kernels/bytes.h"
-#include "passes/located.h"
+#include "passes/patterns.h"
 
 namespace pumice::passes {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "ir/walk.h"
 #include "kernels/contraction.h"
-#include "passes/located.h"
 #include "passes/passes.h"
+#include "passes/patterns.h"
 
 namespace pumice::passes {
 namespace {

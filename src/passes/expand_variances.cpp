@@ -4,9 +4,9 @@
 //
 // and the difference cancels little where x has only fp16's digits and the sums have fp32's.
 #include "ir/walk.h"
-#include "passes/located.h"
 #include "passes/long_rows.h"
 #include "passes/passes.h"
+#include "passes/patterns.h"
 
 namespace pumice::passes {
 namespace {

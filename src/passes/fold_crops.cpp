@@ -9,6 +9,7 @@
 #include "passes/fusion/inverse.h"
 #include "passes/merging.h"
 #include "passes/passes.h"
+#include "passes/patterns.h"
 
 namespace pumice::passes {
 namespace {
@@ -62,7 +63,7 @@ class CropFolder {
   /// `store` of `map`, at the point of `source` that computes what `load` reads.
   std::optional<ir::Store> moved_into(const Node& source, const Node& map, const ir::Store& store,
                                       const Expr& load) const {
-    const ir::Store& result = *std::ranges::find(source.stores, load.value(), &ir::Store::value);
+    const ir::Store& result = store_read_by(load, source);
     const std::optional<Syms> read = ir::index_syms(load.args());
     if (!read || !result.conditions.empty() || result.is_block_sum) return std::nullopt;
     const std::optional<Inverse> inverse =

@@ -15,6 +15,7 @@
 #include "passes/merging.h"
 #include "passes/norm.h"
 #include "passes/passes.h"
+#include "passes/patterns.h"
 
 namespace pumice::passes {
 namespace {
@@ -67,7 +68,7 @@ class NormFolder {
       const Node& n = graph_.nodes[node];
       if (n.kind == Node::Kind::contract && n.inner.size() == 1 && !n.keeps_fp32 &&
           kernels::can_sum_rows(n, target_) && is_weight(n.rhs(), is_fixed_) &&
-          has_room(n, 2 * n.products + 2)) {
+          fits_bindings(n, target_, 2 * n.products + 2)) {
         try_to_fold(node);
       }
     }
@@ -84,16 +85,12 @@ class NormFolder {
     Located at;
   };
 
-  bool has_room(const Node& node, size_t tensors) const {
-    return node.inputs().size() + node.outputs().size() + tensors <= max_tensors(target_);
-  }
-
   void try_to_fold(int place) {
     Node& node = graph_.nodes[place];
     const Expr y = without_casts(node.lhs());
     if (y.kind() != Expr::Kind::load || producers_[y.value()] < 0) return;
     Node& source = graph_.nodes[producers_[y.value()]];
-    const ir::Store store = *std::ranges::find(source.stores, y.value(), &ir::Store::value);
+    const ir::Store store = store_read_by(y, source);
     const auto norm = read_norm(source, store.element, is_fixed_);
     const auto at = Located::find(source, store, y);
     if (!norm || !at || !at->walks_row(source, node.inner[0])) return;
@@ -177,10 +174,9 @@ class NormFolder {
 
   /// Whether `reader` loads what `store` stores only for its own stores, where it is cheap to redo.
   bool reads_only_at_the_end(const Node& reader, const Node& source, const ir::Store& store) const {
-    const Exprs bodies = map_each(reader.reductions, [](const ir::Reduction& r) { return r.body; });
     const auto is_y = [&](const Expr& load) { return load.value() == store.value; };
-    return has_room(reader, source.inputs().size() + 1) &&
-           std::ranges::none_of(ir::loads_in(bodies), is_y) &&
+    return fits_bindings(reader, target_, source.inputs().size() + 1) &&
+           std::ranges::none_of(ir::loads_in(reduction_bodies(reader)), is_y) &&
            std::ranges::all_of(ir::loads_in(reader.expressions()), [&](const Expr& load) {
              return !is_y(load) || Located::find(source, store, load);
            });

@@ -10,6 +10,7 @@
 #include "passes/located.h"
 #include "passes/merging.h"
 #include "passes/passes.h"
+#include "passes/patterns.h"
 
 namespace pumice::passes {
 namespace {

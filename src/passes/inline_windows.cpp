@@ -8,6 +8,7 @@
 #include "passes/located.h"
 #include "passes/merging.h"
 #include "passes/passes.h"
+#include "passes/patterns.h"
 
 namespace pumice::passes {
 namespace {
@@ -18,7 +19,6 @@ using kernels::Family;
 
 /// Taps times channels. On an H200, MobileNetV3 gains from 9 times 72, and loses from 9 times 184.
 constexpr int64_t max_loads_in_row = 768;
-constexpr int64_t tile_width = 32;
 
 int64_t taps_of(const Node& window) { return product(extents_of(window.inner)).range().hi; }
 
@@ -30,7 +30,7 @@ bool is_worth_it(const Node& window, const Node& reader, const Target& target) {
   const kernels::Contraction pointwise(reader);
   const int64_t in_row = taps_of(window) * pointwise.depth.size();
   return in_row <= max_loads_in_row &&
-         2 * in_row * pointwise.tiles(1, tile_width) <= dispatch_loads;
+         2 * in_row * pointwise.tiles(1, usual_tile_width) <= dispatch_loads;
 }
 
 /// What `window` stores, with its sum written out.
@@ -43,23 +43,20 @@ Expr unrolled(const Node& window) {
   return with_result(window.stores[0].element, sum);
 }
 
-bool is_plain(const Node& node) {
-  return node.kind == Node::Kind::contract && node.reductions.size() == 1;
-}
-
 }  // namespace
 
 void inline_windows(ir::Graph& graph, const Target& target) {
   const std::vector<int> producers = graph.producers();
   const std::vector<std::vector<int>> readers = graph.readers();
   for (Node& reader : graph.nodes) {
-    if (!is_plain(reader) || reader.lhs().kind() != Expr::Kind::load) continue;
+    if (!is_single_product(reader) || reader.lhs().kind() != Expr::Kind::load) continue;
     const ir::ValueId id = reader.lhs().value();
     if (producers[id] < 0 || readers[id].size() > 1 ||
         graph.values[id].role == ir::Value::Role::output)
       continue;
     const Node& window = graph.nodes[producers[id]];
-    if (!is_plain(window) || window.stores.size() > 1 || !is_worth_it(window, reader, target))
+    if (!is_single_product(window) || window.stores.size() > 1 ||
+        !is_worth_it(window, reader, target))
       continue;
     const std::optional<Located> at = Located::find(window, window.stores[0], reader.lhs());
     if (!at) continue;

@@ -32,13 +32,4 @@ class Located {
   ir::Exprs values_;
 };
 
-/// `expr` with `value` in place of the result of its node's only reduction.
-ir::Expr with_result(const ir::Expr& expr, const ir::Expr& value);
-
-/// `expr` without the conversions between float types around it.
-ir::Expr without_casts(const ir::Expr& expr);
-
-/// Whether `expr` reads memory, yet is the same on every run, whatever the sizes.
-bool is_weight(const ir::Expr& expr, const std::vector<bool>& is_fixed);
-
 }  // namespace pumice::passes

@@ -9,6 +9,11 @@
 namespace pumice::passes {
 namespace {
 
+/// One workgroup reduces this many elements in about the time of a further dispatch.
+constexpr int64_t max_row_length = 16384;
+/// From this many rows on, they keep a device busy however long they are.
+constexpr int64_t many_rows = 128;
+
 /// What `a` divides `variable` by, if it does anywhere.
 std::optional<Sym> divisor_of(const Sym& a, const Sym& variable) {
   for (const Sym::Term& term : a.terms()) {

@@ -5,11 +5,6 @@
 
 namespace pumice::passes {
 
-/// One workgroup reduces this many elements in about the time of a further dispatch.
-constexpr int64_t max_row_length = 16384;
-/// From this many rows on, they keep a device busy however long they are.
-constexpr int64_t many_rows = 128;
-
 bool has_long_rows(const ir::Node& node);
 
 /// Whether a node's reductions can be taken in parts: none needs another's result, and it stores

@@ -6,9 +6,9 @@
 #include "base/lists.h"
 #include "ir/walk.h"
 #include "kernels/generate.h"
-#include "passes/located.h"
 #include "passes/merging.h"
 #include "passes/passes.h"
+#include "passes/patterns.h"
 
 namespace pumice::passes {
 namespace {

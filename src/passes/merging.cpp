@@ -13,8 +13,8 @@ size_t max_tensors(const Target& target) {
   return std::clamp<int64_t>(target.limits.buffers - other_arguments, 2, most);
 }
 
-bool fits_bindings(const ir::Node& node, const Target& target) {
-  return node.inputs().size() + node.outputs().size() <= max_tensors(target);
+bool fits_bindings(const ir::Node& node, const Target& target, size_t more) {
+  return node.inputs().size() + node.outputs().size() + more <= max_tensors(target);
 }
 
 void add_sources(ir::Node& node, const ir::Node& other) {

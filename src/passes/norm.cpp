@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ir/walk.h"
-#include "passes/located.h"
+#include "passes/patterns.h"
 
 namespace pumice::passes {
 

@@ -3,8 +3,8 @@
 #include "kernels/generate.h"
 #include "kernels/lanes.h"
 #include "passes/codes.h"
-#include "passes/located.h"
 #include "passes/passes.h"
+#include "passes/patterns.h"
 
 namespace pumice::passes {
 namespace {

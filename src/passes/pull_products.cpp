@@ -14,6 +14,7 @@
 #include "passes/located.h"
 #include "passes/merging.h"
 #include "passes/passes.h"
+#include "passes/patterns.h"
 
 namespace pumice::passes {
 namespace {
@@ -21,6 +22,7 @@ namespace {
 using ir::Expr;
 using ir::Node;
 
+/// Each is a loop of its own, so this bounds a kernel's code.
 constexpr size_t max_reductions = 8;
 
 /// A tiled kernel loads an element of one operand for each tile of the other.
@@ -29,7 +31,7 @@ double loads_of(const Node& node) {
   if (node.kind != Node::Kind::contract)
     return 2 * terms * static_cast<double>(node.reductions.size());
   const auto share = [](int64_t extent) {
-    return 1.0 / static_cast<double>(std::min<int64_t>(extent, 32));
+    return 1.0 / static_cast<double>(std::min<int64_t>(extent, usual_tile_width));
   };
   const kernels::Contraction contraction(node);
   return terms * node.products *
@@ -62,7 +64,7 @@ class ProductPuller {
  private:
   bool is_computed(ir::ValueId id) const { return producers_[id] >= 0 && !is_fixed_[id]; }
 
-  /// The plain contraction that finishes after all else that `map` reads, if it serves no other.
+  /// The single product that finishes after all else that `map` reads, if it serves no other.
   const Node* awaited_product(const Node& map) const {
     std::vector<int> sources;
     for (const ir::ValueId id : map.inputs()) {
@@ -76,9 +78,8 @@ class ProductPuller {
              graph_.values[store.value].role == ir::Value::Role::intermediate &&
              readers_[store.value].size() == 1 && &graph_.nodes[readers_[store.value][0]] == &map;
     };
-
-    const bool is_plain = last.kind == Node::Kind::contract && last.reductions.size() == 1;
-    return is_plain && std::ranges::all_of(last.stores, is_private) ? &last : nullptr;
+    return is_single_product(last) && std::ranges::all_of(last.stores, is_private) ? &last
+                                                                                   : nullptr;
   }
 
   bool is_free_concatenation(const Node& map) const {
@@ -88,7 +89,7 @@ class ProductPuller {
     });
   }
 
-  /// fold_crops serves those with no sum made anew.
+  /// A crop is left to fold_crops, which computes no sum a second time.
   bool is_crop(const Node& map, const ir::Exprs& loads) const {
     const std::optional<Syms> read = ir::index_syms(loads[0].args());
     return loads.size() == 1 && read &&
@@ -108,7 +109,7 @@ class ProductPuller {
     if (is_crop(map, loads)) return std::nullopt;
     FingerprintMap<Expr> elements;
     for (const Expr& load : loads) {
-      const ir::Store& store = *std::ranges::find(source.stores, load.value(), &ir::Store::value);
+      const ir::Store& store = store_read_by(load, source);
       const Syms& shape = graph_.values[load.value()].type.shape;
       // The sums are made at every point, before any select.
       const std::optional<ir::Exprs> index =

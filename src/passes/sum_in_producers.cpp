@@ -12,6 +12,7 @@
 #include "passes/long_rows.h"
 #include "passes/merging.h"
 #include "passes/passes.h"
+#include "passes/patterns.h"
 
 namespace pumice::passes {
 namespace {
@@ -68,7 +69,7 @@ std::optional<Extent> find_extent(const Node& reduce, const kernels::Contraction
 
 /// The one load that all of a node's sums are functions of.
 std::optional<Expr> summed_load(const Node& node) {
-  const ir::Exprs bodies = map_each(node.reductions, [](const ir::Reduction& r) { return r.body; });
+  const ir::Exprs bodies = reduction_bodies(node);
   const ir::Exprs loads = ir::loads_in(bodies);
   if (loads.size() != 1) return std::nullopt;
   const ir::Rewriter hide(
@@ -99,7 +100,7 @@ class SumMover {
         !is_weight(original.rhs(), is_fixed_)) {
       return;
     }
-    const ir::Store store = *std::ranges::find(original.stores, load->value(), &ir::Store::value);
+    const ir::Store store = store_read_by(*load, original);
     const kernels::Contraction contraction(original);
     const auto at = Located::find(original, store, *load);
     const auto extent = at ? find_extent(reduce, contraction, *at) : std::nullopt;

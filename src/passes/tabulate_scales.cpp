@@ -49,8 +49,7 @@ bool may_take_table(const ir::Node& node, const Target& target) {
     return part.kind() == Expr::Kind::load && !ir::index_syms(part.args());
   };
   return node.kind != ir::Node::Kind::attention && std::ranges::any_of(parts, is_code) &&
-         std::ranges::none_of(parts, is_indirect) &&
-         node.inputs().size() + node.outputs().size() < max_tensors(target);
+         std::ranges::none_of(parts, is_indirect) && fits_bindings(node, target, 1);
 }
 
 struct Layer {

@@ -6,6 +6,7 @@
 #include "base/lists.h"
 #include "ir/walk.h"
 #include "passes/fusion/concatenation.h"
+#include "passes/merging.h"
 
 namespace pumice::passes {
 namespace {
@@ -14,8 +15,6 @@ namespace {
 // kernel that fills a third of the device runs about this many.
 constexpr double dispatch_cost = 2e7;
 constexpr double access_cost = 4;
-/// A contraction reads each element of an operand once per tile of the other, of about this width.
-constexpr double tile_width = 32;
 /// Copies of one computation that kernels may hold. It bounds their size.
 constexpr size_t max_copies = 16;
 constexpr double max_copied_cost = 400;
@@ -58,9 +57,10 @@ class Inliner {
       if (floats(node)) decide(node);
       if (!floats(node)) {
         const double points = count_of(extents_of(concatenated(n.axes, n.inner)));
-        sites_[node] = {{{},
-                         {placement.anchor, ir::index_exprs(placement.coordinates),
-                          n.kind == ir::Node::Kind::contract ? points / tile_width : points}}};
+        sites_[node] = {
+            {{},
+             {placement.anchor, ir::index_exprs(placement.coordinates),
+              n.kind == ir::Node::Kind::contract ? points / usual_tile_width : points}}};
       }
       for (const auto& [key, site] : std::exchange(sites_[node], {})) pass_on(n, site);
     }
