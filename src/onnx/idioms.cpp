@@ -46,10 +46,9 @@ void join_log_sum_exp(Operation& log, const Producers& producers) {
 bool casts_to_float(const Operation& operation) {
   const auto to = operation.attributes.find("to");
   if (operation.type != "Cast" || to == operation.attributes.end()) return false;
-  constexpr int64_t float32 = 1;
-  constexpr int64_t float16 = 10;
   const auto* code = std::get_if<int64_t>(&to->second);
-  return code != nullptr && (*code == float32 || *code == float16);
+  return code != nullptr &&
+         (*code == ops::onnx_code_of(DType::f32) || *code == ops::onnx_code_of(DType::f16));
 }
 
 /// Dynamic quantization casts each integer product to float at once, so it may be summed in floats.

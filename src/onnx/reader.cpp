@@ -26,8 +26,6 @@ constexpr int max_nesting = 32;
 constexpr size_t max_nodes = 1'000'000;
 constexpr size_t bytes_per_node = 1024;
 
-using Attributes = decltype(ops::Operation::attributes);
-
 std::vector<double> to_reals(const std::vector<std::byte>& bytes) {
   std::vector<double> reals(bytes.size() / sizeof(float));
   for (size_t i = 0; i < reals.size(); ++i) {
@@ -143,7 +141,7 @@ class GraphReader {
   /// What holds for the nodes of the model, or for those of one call of a function.
   struct Scope {
     int64_t opset;
-    Attributes attributes;
+    ops::Attributes attributes;
     std::vector<std::string> open_calls;
   };
 

@@ -115,11 +115,6 @@ void Builder::begin_operator(const std::string& name, bool keeps_fp32) {
   resumed_.clear();
 }
 
-std::pair<ir::Graph, Assumptions> Builder::finish() && {
-  graph_.prune_and_sort();
-  return {std::move(graph_), std::move(assumptions_)};
-}
-
 /// Every extent in the graph is the constant 0 or is assumed positive.
 bool Builder::has_elements(const Syms& shape) {
   require_rank(shape.size());

@@ -75,7 +75,6 @@ class Builder {
   void begin_operator(const std::string& name, bool keeps_fp32);
   /// Leaves the rest of this operator out of fp16, for one whose results are decisions.
   void keep_fp32() { keeps_fp32_ = true; }
-  std::pair<ir::Graph, Assumptions> finish() &&;
 
   /// `result[i] = element(i)`.
   Tensor map(const Syms& shape, const Element& element);

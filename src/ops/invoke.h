@@ -5,7 +5,6 @@
 
 namespace pumice::ops {
 
-using Attributes = decltype(Operation::attributes);
 using OptionalTensor = std::optional<Tensor>;
 using Inputs = std::vector<OptionalTensor>;
 

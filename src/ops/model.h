@@ -27,6 +27,7 @@ using Lowering = std::function<Results(Builder&, const Call&)>;
 using Attribute =
     std::variant<int64_t, double, std::string, std::vector<int64_t>, std::vector<double>,
                  std::vector<std::string>, Array, std::shared_ptr<const Model>>;
+using Attributes = std::map<std::string, Attribute, std::less<>>;
 
 struct Operation {
   std::string type;                 ///< ONNX's name, such as "Conv".
@@ -34,7 +35,7 @@ struct Operation {
   std::string name;                 ///< Never empty.
   std::vector<std::string> inputs;  ///< An empty name is an optional input left out.
   std::vector<std::string> outputs;
-  std::map<std::string, Attribute, std::less<>> attributes;
+  Attributes attributes;
 
   // Only the graph builder sets these.
 
@@ -66,6 +67,7 @@ std::vector<const Model*> bodies_of(const Operation& operation);
 
 /// The element type that has this number in ONNX. Throws UnsupportedError if pumice has none.
 DType dtype_from_onnx(int64_t code);
+int64_t onnx_code_of(DType dtype);
 
 /// Such as "float32[batch, 3, 224, 224]".
 std::string describe(const Port& port);

@@ -159,13 +159,11 @@ class Quantizer {
   }
 
   static Operation dequantization(const Entry& entry) {
-    const DType dtype = entry.array.dtype();
-    const int64_t onnx_type = dtype == DType::f32 ? 1 : dtype == DType::f16 ? 10 : 16;
     return {.type = "DequantizeLinear",
             .inputs = {entry.name + " codes", entry.name + " scales"},
             .attributes = {{"axis", int64_t{entry.axis}},
                            {"block_size", BlockCodes::block},
-                           {"output_dtype", onnx_type}}};
+                           {"output_dtype", onnx_code_of(entry.array.dtype())}}};
   }
 
   /// The entry that holds `matrix` in blocks along `axis`, and whether it holds it transposed.

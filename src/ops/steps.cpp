@@ -12,7 +12,8 @@ constexpr int64_t max_steps = 8192;
 }  // namespace
 
 Tensor stored(Builder& b, const Syms& shape, const Builder::Element& element) {
-  // A sum is never copied, and this one has only one term that is not zero.
+  // No pass copies a sum into its readers. It needs two terms, since the Builder turns a sum of one
+  // into a map, so the second is zero.
   return b.reduce(ScalarOp::add, shape, {2}, [&](const Index& i, const Index& r) {
     return select(Expr::nonnegative(-r[0]), element(i), 0);
   });

@@ -1,5 +1,5 @@
 // A Concat costs nothing if whoever makes a piece stores it in its place. The whole then has
-// several writers, which no other pass expects; so this one comes last, and keeps the nodes' order.
+// several writers, so neither this pass nor a later one may sort the nodes or ask for producers.
 #include <algorithm>
 
 #include "base/lists.h"

@@ -43,7 +43,6 @@ void optimize(ir::Graph& graph, const Target& target, const Settings& settings) 
   if (merges) run("summing in producers", [&] { sum_in_producers(graph, target); });
   if (splits) run("splitting reductions", [&] { split_reductions(graph, target); });
   if (merges) run("folding crops", [&] { fold_crops(graph, target); });
-
   if (merges && splits) run("inlining windows", [&] { inline_windows(graph, target); });
   if (splits) run("copying operands", [&] { copy_operands(graph); });
   run("prepacking", [&] { prepack_weights(graph, target); });

@@ -45,16 +45,6 @@ std::vector<T> elements_of(const Array& numbers) {
   return {array.values<T>().begin(), array.values<T>().end()};
 }
 
-int64_t onnx_code(DType dtype) {
-  for (int64_t code = 1;; ++code) {
-    try {
-      if (ops::dtype_from_onnx(code) == dtype) return code;
-    } catch (const UnsupportedError&) {
-      invariant(code < UINT8_MAX, "ONNX has no {}", dtype);
-    }
-  }
-}
-
 DType own_type(const Array& numbers) {
   return numbers.dtype() == DType::f64 ? DType::f32 : numbers.dtype();
 }
@@ -67,7 +57,7 @@ ops::Attribute attribute_from(const Operand& operand, Signature::Attribute kind)
   const auto* words = get<std::vector<std::string>>(operand);
   switch (kind) {
     case dtype:
-      if (word != nullptr) return onnx_code(parse_dtype(*word));
+      if (word != nullptr) return ops::onnx_code_of(parse_dtype(*word));
       [[fallthrough]];
     case integer:
       require(rank == 0, "expected an integer");
