@@ -65,8 +65,8 @@ pumice follows 1.24, so it fails these tests of 1.21, as ONNX Runtime 1.32 does:
 ADDING = """\
 ## Adding an operator
 
-An element-wise operator takes one source file and one test. Register it in
-`src/ops/families/activations.cpp` or `arithmetic.cpp`, in the function at the end of the file:
+An element-wise operator takes one source file and one test. Register it at the end of its family's
+file. This one belongs in `src/ops/families/activations.cpp`:
 
 ```cpp
 operators["LogSigmoid"] = float_function([](const Expr& x) { return -softplus(-x); });
