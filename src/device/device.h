@@ -1,6 +1,7 @@
 // All that the runtime needs of a back end: memory, compiled kernels, and recorded runs of them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -24,6 +25,10 @@ enum class MemoryKind : uint8_t {
   upload,    ///< The host writes it, and copies read it.
   download,  ///< Copies write it, and the host reads it through its cache.
 };
+
+constexpr bool is_host_memory(MemoryKind kind) {
+  return kind == MemoryKind::upload || kind == MemoryKind::download;
+}
 
 class Buffer {
  public:
@@ -73,16 +78,25 @@ class Image {
   virtual void bind(const Span& memory) = 0;
 };
 
-/// A compiled kernel, with its grid.
+/// Workgroups along two axes.
+using Grid = std::array<int64_t, 2>;
+
+/// A compiled kernel. These members are what every back end needs to know of its source.
 class Pipeline {
  public:
+  Pipeline() = default;
+  explicit Pipeline(const kir::Kernel& kernel)
+      : grid{kernel.grid_x, kernel.grid_y}, pooled(kernel.pooled), windows(kernel.windows) {}
   virtual ~Pipeline() = default;
-  /// Its kernel's. A Dispatch lists these inputs like the others; the back end copies them.
+
+  /// A grid is cut across its longer side.
+  int64_t max_parts() const { return std::max<int64_t>({grid[0], grid[1], 1}); }
+
+  Grid grid = {1, 1};
+  /// A Dispatch lists these inputs like the others; the back end copies them.
   std::vector<kir::PooledInput> pooled;
-  /// Its kernel's. A Dispatch lists each of these arguments once; the back end cuts it up.
+  /// A Dispatch lists each of these arguments once; the back end cuts it up.
   kir::Windows windows;
-  /// Into how many parts the back end can cut its grid.
-  int64_t max_parts = 1;
 };
 
 struct Argument {

@@ -19,7 +19,7 @@ class Cutter {
       lists_.back().push_back(command);
       return;
     }
-    const auto most = static_cast<double>(whole->pipeline->max_parts);
+    const auto most = static_cast<double>(whole->pipeline->max_parts());
     const double parts = std::clamp(std::ceil(whole->load), 1.0, most);
     Dispatch part = *whole;
     part.load /= parts;

@@ -2,7 +2,6 @@
 // two on one, and a run can only be stopped between two.
 #pragma once
 
-#include <array>
 #include <functional>
 #include <memory>
 #include <span>
@@ -16,15 +15,11 @@ namespace pumice::device {
 /// cut into parts, as far as its pipeline allows.
 std::vector<std::vector<Command>> cut_by_load(std::span<const Command> commands);
 
-/// Along the two axes of a grid.
-using Grid = std::array<int64_t, 2>;
-
 struct Workgroups {
   Grid first;
   Grid count;
 };
 
-/// A grid is cut across its longer side, so that side is the most parts that it has.
 Workgroups workgroups_of(const Part& part, const Grid& grid);
 
 /// Behaves as one recording of all the commands, and can be interrupted between its submits.

@@ -11,9 +11,7 @@ namespace {
 
 /// Only a discrete GPU has memory apart from the host's.
 bool takes_device_memory(const OpenDevice& device, device::MemoryKind kind) {
-  const bool is_on_host =
-      kind == device::MemoryKind::upload || kind == device::MemoryKind::download;
-  return !is_on_host || device.info.kind != "discrete";
+  return !device::is_host_memory(kind) || device.info.kind != "discrete";
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ DeviceInfo info_of(const std::string& id, const Description& description, const 
 }
 
 std::vector<float> run_probe(device::Device& device, const kir::Kernel& kernel, int64_t count) {
-  const int64_t bytes = round_up(count * 4, 16);
+  const int64_t bytes = round_up(count * int64_t{sizeof(float)}, device::granule);
   const auto result = device.allocate(bytes, device::MemoryKind::device);
   const auto readable = device.allocate(bytes, device::MemoryKind::download);
   const auto pipeline = device.compile(kernel, device.target().features);

@@ -35,7 +35,7 @@ struct NoImage final : device::Image {
 
 TEST(Submits, LaterPartsOfADispatchKeepWhatTheFirstWroteToAnImage) {
   device::Pipeline pipeline;
-  pipeline.max_parts = 3;
+  pipeline.grid = {3, 1};
   const NoImage image;
   const Command whole = Dispatch{&pipeline, {{{nullptr, 0, 16, &image}, true}}, 10};
   const Lists lists = device::cut_by_load({&whole, 1});

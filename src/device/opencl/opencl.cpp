@@ -18,8 +18,7 @@ class OpenclDevice final : public Device {
   /// No kernel may use a buffer while it is mapped, so `mapped` memory is out of the host's reach.
   std::unique_ptr<Buffer> allocate(int64_t bytes, MemoryKind kind,
                                    const Needs& /*images*/) override {
-    if (kind == MemoryKind::upload || kind == MemoryKind::download)
-      return std::make_unique<HostBuffer>(context_, bytes);
+    if (is_host_memory(kind)) return std::make_unique<HostBuffer>(context_, bytes);
     return std::make_unique<DeviceBuffer>(context_, bytes);
   }
 

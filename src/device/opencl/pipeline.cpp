@@ -1,7 +1,5 @@
 #include "device/opencl/pipeline.h"
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "device/opencl/resources.h"
 
@@ -68,12 +66,10 @@ Owned<cl_program> compile_cached(const Context& context, const std::string& sour
 
 OpenclPipeline::OpenclPipeline(const Context& context, const kir::Kernel& kernel,
                                const DiskCache& cache)
-    : grid{kernel.grid_x, kernel.grid_y}, threads(kernel.threads) {
-  pooled = kernel.pooled;
-  windows = kernel.windows;
-  max_parts = std::ranges::max(grid);
-  program_ = compile_cached(context, kir::to_opencl(kernel, context.adapter().subgroups), cache);
-}
+    : Pipeline(kernel),
+      threads(kernel.threads),
+      program_(
+          compile_cached(context, kir::to_opencl(kernel, context.adapter().subgroups), cache)) {}
 
 /// A start is a number and not a sub-buffer, because using sub-buffers that overlap is undefined.
 Owned<cl_kernel> OpenclPipeline::bind(const std::vector<Argument>& arguments) const {

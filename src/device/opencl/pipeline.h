@@ -3,7 +3,6 @@
 
 #include "device/device.h"
 #include "device/opencl/context.h"
-#include "device/submits.h"
 
 namespace pumice::device::opencl {
 
@@ -14,7 +13,6 @@ class OpenclPipeline final : public Pipeline {
   /// A kernel object of its own for one dispatch, so that a run sets no arguments.
   Owned<cl_kernel> bind(const std::vector<Argument>& arguments) const;
 
-  Grid grid;
   int64_t threads;
 
  private:

@@ -4,6 +4,7 @@
 
 #include "device/opencl/pipeline.h"
 #include "device/opencl/resources.h"
+#include "device/submits.h"
 
 namespace pumice::device::opencl {
 namespace {

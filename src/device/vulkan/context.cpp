@@ -1,6 +1,7 @@
 #include "device/vulkan/context.h"
 
 #include "device/lost.h"
+
 namespace pumice::device::vulkan {
 
 Context::Context(std::shared_ptr<Instance> instance, std::shared_ptr<const Adapter> adapter)

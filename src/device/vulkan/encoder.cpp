@@ -193,10 +193,10 @@ void Encoder::add(const Dispatch& dispatch) {
 
 void Encoder::add_workgroups(const VulkanPipeline& pipeline, const Part& part) {
   if (part.count == 1) {
-    api_.CmdDispatch(buffer_, pipeline.grid_x, pipeline.grid_y, 1);
+    api_.CmdDispatch(buffer_, pipeline.grid[0], pipeline.grid[1], 1);
     return;
   }
-  const auto [first, count] = workgroups_of(part, {pipeline.grid_x, pipeline.grid_y});
+  const auto [first, count] = workgroups_of(part, pipeline.grid);
   api_.CmdDispatchBase(buffer_, first[0], first[1], 0, count[0], count[1], 1);
 }
 

@@ -1,7 +1,5 @@
 #include "device/vulkan/pipeline.h"
 
-#include <algorithm>
-
 #include "base/lists.h"
 #include "kir/spirv.h"
 
@@ -79,11 +77,8 @@ VkDescriptorType descriptor_type(bool is_image, bool is_written) {
 
 VulkanPipeline::VulkanPipeline(const std::shared_ptr<Context>& context, const kir::Kernel& kernel,
                                const Features& features, const DiskCache& cache)
-    : grid_x(kernel.grid_x), grid_y(kernel.grid_y) {
+    : Pipeline(kernel) {
   const Api& api = context->api();
-  pooled = kernel.pooled;
-  windows = kernel.windows;
-  max_parts = std::max({grid_x, grid_y, 1U});
   const uint32_t arguments = kernel.arguments().size();
   const uint32_t address_bytes = arguments * sizeof(VkDeviceAddress);
   if (!kernel.by_address) set_layout = make_set_layout(context, kernel);

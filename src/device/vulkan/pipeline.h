@@ -12,8 +12,6 @@ struct VulkanPipeline final : Pipeline {
 
   bool takes_addresses() const { return set_layout.get() == VK_NULL_HANDLE; }
 
-  uint32_t grid_x;
-  uint32_t grid_y;
   Owned<VkDescriptorSetLayout> set_layout;  ///< Null with addresses.
   Owned<VkPipelineLayout> layout;
   Owned<VkPipeline> pipeline;

@@ -47,7 +47,7 @@ VkBufferCreateInfo describe_buffer(const Target& target, int64_t bytes, MemoryKi
       .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
       .size = static_cast<VkDeviceSize>(bytes),
       .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT};
-  if (kind == MemoryKind::upload || kind == MemoryKind::download) return info;
+  if (is_host_memory(kind)) return info;
   info.usage |= VK_BUFFER_USAGE_STORAGE_BUFFER_BIT;
   if (target.features.address) info.usage |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
   return info;
