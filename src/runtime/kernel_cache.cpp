@@ -6,22 +6,9 @@
 #include "base/lists.h"
 #include "base/parallel.h"
 #include "ir/print.h"
+#include "runtime/job_writer.h"
 
 namespace pumice::runtime {
-
-std::vector<kernels::Tile> candidate_tiles(const ir::Graph& graph, const Job& job, Target target,
-                                           std::span<const Sym> sizes) {
-  target.compute_units = job.compute_units;
-  return kernels::candidate_tiles({graph, graph.nodes[job.node], target, sizes});
-}
-
-kernels::Generated generate(const ir::Graph& graph, const Job& job, Target target,
-                            std::span<const Sym> sizes) {
-  target.compute_units = job.compute_units;
-  const std::vector<kernels::Tile> tiles = candidate_tiles(graph, job, target, sizes);
-  return kernels::generate({graph, graph.nodes[job.node], target, sizes},
-                           job.tile < tiles.size() ? std::optional(tiles[job.tile]) : std::nullopt);
-}
 
 std::vector<const CompiledKernel*> KernelCache::get(const ir::Graph& graph,
                                                     std::span<const Job> jobs,
@@ -41,7 +28,8 @@ std::vector<const CompiledKernel*> KernelCache::get(const ir::Graph& graph,
   parallel_for(work.size(), [&](size_t i) {
     const Job& job = work[i].second;
     try {
-      const auto [kernel, family, schedule] = generate(graph, job, device_.target, sizes);
+      const auto [kernel, family, schedule] =
+          JobWriter(graph, job, device_.target, sizes).generate();
       compiled[i] = {device_.device->compile(kernel, device_.target.features, disk_), family,
                      schedule};
     } catch (const Error&) {

@@ -18,13 +18,6 @@ struct CompiledKernel {
   std::string schedule;
 };
 
-std::vector<kernels::Tile> candidate_tiles(const ir::Graph& graph, const Job& job, Target target,
-                                           std::span<const Sym> sizes);
-
-/// A job's kernel, written for its share of the target.
-kernels::Generated generate(const ir::Graph& graph, const Job& job, Target target,
-                            std::span<const Sym> sizes);
-
 class KernelCache {
  public:
   KernelCache(const OpenDevice& device, device::DiskCache disk)

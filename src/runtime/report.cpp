@@ -11,17 +11,13 @@
 #include "ir/print.h"
 #include "kernels/generate.h"
 #include "kernels/requirements.h"
+#include "runtime/job_writer.h"
+#include "runtime/median.h"
 #include "runtime/schedule.h"
 #include "runtime/work.h"
 
 namespace pumice::runtime {
 namespace {
-
-double median(std::vector<double> samples) {
-  const auto middle = samples.begin() + std::ssize(samples) / 2;
-  std::ranges::nth_element(samples, middle);
-  return *middle;
-}
 
 /// `number` counts the kernels of the whole run.
 std::string kernel_name(const ir::Node& node, size_t number) {
@@ -179,7 +175,7 @@ std::vector<KernelSource> kernel_sources(Engine& engine) {
     for (const Program::Step& step : program.steps()) {
       const ir::Node& node = program.graph().nodes[step.job.node];
       const auto generated =
-          generate(program.graph(), step.job, engine.device().target, program.sizes());
+          JobWriter(program.graph(), step.job, engine.device().target, program.sizes()).generate();
       sources.push_back({kernel_name(node, sources.size()), to_string(program.graph(), node),
                          to_string(generated.kernel)});
     }

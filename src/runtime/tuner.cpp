@@ -12,7 +12,8 @@
 #include "base/lists.h"
 #include "base/parallel.h"
 #include "device/submits.h"
-#include "runtime/kernel_cache.h"
+#include "runtime/job_writer.h"
+#include "runtime/median.h"
 
 namespace pumice::runtime {
 namespace {
@@ -27,14 +28,29 @@ constexpr int samples = 7;
 constexpr std::chrono::milliseconds warm_up(300);
 
 struct Trial {
-  Job job;
+  size_t tile;  ///< As in a Job.
   std::unique_ptr<device::Pipeline> pipeline;
   std::vector<double> times;
 };
 
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
+/// The tiles to try for each kernel, compiled on all cores.
+std::vector<std::vector<Trial>> compile_trials(const OpenDevice& device,
+                                               std::span<const JobWriter> writers) {
+  const size_t most = device.target.is_software ? software_trials : places.size();
+  std::vector<std::vector<Trial>> trials(writers.size());
+  std::vector<std::pair<const JobWriter*, Trial*>> work;
+  for (size_t i = 0; i < writers.size(); ++i) {
+    for (const size_t place : std::span(places).first(most)) {
+      if (place < writers[i].tile_count()) trials[i].push_back({place});
+    }
+    for (Trial& trial : trials[i]) work.emplace_back(&writers[i], &trial);
+  }
+  parallel_for(work.size(), [&](size_t i) {
+    const auto [writer, trial] = work[i];
+    trial->pipeline =
+        device.device->compile(writer->generate(trial->tile).kernel, device.target.features);
+  });
+  return trials;
 }
 
 /// `dispatches`, with the pipeline of `chosen(i)` in dispatch `i` wherever that is set.
@@ -103,24 +119,16 @@ bool Tuner::recall(std::span<Job> jobs) const {
 }
 
 void Tuner::measure(std::span<Job> jobs, std::span<const device::Command> dispatches) const {
-  std::map<Fingerprint, std::vector<Trial>> by_kernel;
-  std::vector<std::vector<Trial>*> trials;
-  std::vector<Trial*> all;
+  // Jobs with equal kernels share their trials.
+  std::map<Fingerprint, size_t> writer_of;
+  std::vector<JobWriter> writers;
   for (const Job& job : jobs) {
-    const auto [entry, is_new] = by_kernel.try_emplace(key_of(job));
-    trials.push_back(&entry->second);
-    if (!is_new) continue;
-    const size_t tiles = candidate_tiles(graph_, job, device_.target, sizes_).size();
-    for (const size_t place :
-         std::span(places).first(device_.target.is_software ? software_trials : places.size())) {
-      if (place < tiles) entry->second.push_back({{job.node, job.compute_units, place}});
-    }
-    for (Trial& trial : entry->second) all.push_back(&trial);
+    if (writer_of.emplace(key_of(job), writers.size()).second)
+      writers.emplace_back(graph_, job, device_.target, sizes_);
   }
-  parallel_for(all.size(), [&](size_t i) {
-    const kir::Kernel kernel = generate(graph_, all[i]->job, device_.target, sizes_).kernel;
-    all[i]->pipeline = device_.device->compile(kernel, device_.target.features, {});
-  });
+  std::vector<std::vector<Trial>> by_writer = compile_trials(device_, writers);
+  const std::vector<std::vector<Trial>*> trials =
+      map_each(jobs, [&](const Job& job) { return &by_writer[writer_of.at(key_of(job))]; });
   time_trials(*device_.device, dispatches, trials);
 
   const auto fastest = [&](size_t i) -> const Trial* {
@@ -133,7 +141,7 @@ void Tuner::measure(std::span<Job> jobs, std::span<const device::Command> dispat
                          time_whole(*device_.device, dispatches);
   std::map<Fingerprint, size_t> chosen;
   for (size_t i = 0; i < jobs.size(); ++i) {
-    if (is_better && fastest(i) != nullptr) jobs[i].tile = fastest(i)->job.tile;
+    if (is_better && fastest(i) != nullptr) jobs[i].tile = fastest(i)->tile;
     chosen[key_of(jobs[i])] = jobs[i].tile;
   }
   for (const auto& [key, tile] : chosen) disk_.store(key, std::to_string(tile));
