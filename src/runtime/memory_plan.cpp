@@ -18,17 +18,20 @@ using device::granule;
 constexpr double close_enough = 1.02;
 /// Requests placed, over all attempts at a better plan: some milliseconds' worth.
 constexpr size_t search_budget = 20'000;
+/// Requests alive at once. A close packing costs the square of this for each level.
+constexpr int64_t max_closely_packed = 256;
 
-int64_t peak_bytes(std::span<const Request> requests) {
-  std::map<int, int64_t> change;
+/// The largest sum of `amount` over the requests that are alive at one level.
+int64_t peak(std::span<const Request> requests, int64_t (*amount)(const Request&)) {
+  std::map<int, int64_t> changes;
   for (const Request& request : requests) {
-    change[request.first] += request.bytes;
-    change[request.last + 1] -= request.bytes;
+    changes[request.first] += amount(request);
+    changes[request.last + 1] -= amount(request);
   }
   int64_t alive = 0;
-  int64_t peak = 0;
-  for (const auto& [level, bytes] : change) peak = std::max(peak, alive += bytes);
-  return peak;
+  int64_t most = 0;
+  for (const auto& [level, change] : changes) most = std::max(most, alive += change);
+  return most;
 }
 
 /// The lowest place for `bytes` that avoids `taken`, which is sorted. Only at a block's start may
@@ -89,25 +92,12 @@ void require_room(const MemoryPlan& plan, const Limits& limits) {
                             limits.memory_bytes);
 }
 
-}  // namespace
-
-int64_t whole_granules(int64_t bytes) { return round_up(std::max<int64_t>(bytes, 1), granule); }
-
-int64_t MemoryPlan::total_bytes() const {
-  return std::accumulate(block_bytes.begin(), block_bytes.end(), int64_t{0});
-}
-
-MemoryPlan plan_memory(std::span<const Request> requests, const Limits& limits) {
-  if (is_crowded(requests)) {
-    MemoryPlan plan = plan_in_rooms(requests, limits);
-    plan.live_bytes = peak_bytes(requests);
-    return plan;
-  }
+/// Tries several orders, for a plan near `floor` bytes.
+MemoryPlan pack_closely(std::span<const Request> requests, int64_t floor, const Limits& limits) {
   std::vector<int> order = sequence(0, static_cast<int>(requests.size()));
   std::ranges::stable_sort(order, std::greater(), [&](int i) { return requests[i].bytes; });
   MemoryPlan best = pack(requests, order, limits);
   require_room(best, limits);
-  const int64_t floor = peak_bytes(requests);
   const auto goal = static_cast<int64_t>(close_enough * static_cast<double>(floor));
   // The largest first is mostly enough. If not, those that stick out get to choose first.
   MemoryPlan last = best;
@@ -119,8 +109,24 @@ MemoryPlan plan_memory(std::span<const Request> requests, const Limits& limits) 
     last = pack(requests, order, limits);
     if (last.total_bytes() < best.total_bytes()) best = last;
   }
-  best.live_bytes = floor;
   return best;
+}
+
+}  // namespace
+
+int64_t whole_granules(int64_t bytes) { return round_up(std::max<int64_t>(bytes, 1), granule); }
+
+int64_t MemoryPlan::total_bytes() const {
+  return std::accumulate(block_bytes.begin(), block_bytes.end(), int64_t{0});
+}
+
+MemoryPlan plan_memory(std::span<const Request> requests, const Limits& limits) {
+  const int64_t floor = peak(requests, [](const Request& request) { return request.bytes; });
+  const int64_t crowd = peak(requests, [](const Request&) { return int64_t{1}; });
+  MemoryPlan plan = crowd > max_closely_packed ? plan_in_rooms(requests, limits)
+                                               : pack_closely(requests, floor, limits);
+  plan.live_bytes = floor;
+  return plan;
 }
 
 MemoryPlan plan_in_order(std::span<const Request> requests, const Limits& limits) {

@@ -24,13 +24,24 @@ constexpr int64_t word_bytes = 4;
 /// A software driver compiles each kernel when it first runs it, for up to a second.
 constexpr size_t kernels_in_a_first_submit = 4;
 
+// In a Launch's key, for an edge with no backing. Serials are above both.
+constexpr int64_t on_host = 0;
+constexpr int64_t nowhere = -1;
+
 Span slot_span(size_t slot) { return {nullptr, static_cast<int64_t>(slot), 1}; }
 
 std::vector<int64_t> key_of(const Program::Edges& edges) {
   std::vector<int64_t> key(edges.size());
   for (size_t i = 0; i < key.size(); ++i)
-    key[i] = edges[i].backing ? edges[i].backing->serial() : edges[i].host ? 0 : -1;
+    key[i] = edges[i].backing ? edges[i].backing->serial() : edges[i].host ? on_host : nowhere;
   return key;
+}
+
+/// Edges get their memory at a run, so this only plans it, for the error that a plan throws.
+void require_room_for(const std::vector<Tenant>& edges, const Limits& limits) {
+  std::vector<Request> requests;
+  for (const Tenant& edge : edges) requests.push_back({edge.bytes, 0, 0});
+  plan_in_order(requests, limits);
 }
 
 }  // namespace
@@ -54,11 +65,7 @@ Program::Program(ir::Graph graph, Syms sizes, const OpenDevice& device, KernelCa
   edges_ = map_each(concatenated(graph_.inputs, graph_.outputs),
                     [&](ir::ValueId id) { return tenant_for(graph_.values[id]); });
   for (Tenant& edge : edges_) edge.bytes = whole_granules(edge.bytes);
-  plan_in_order(map_each(edges_,
-                         [](const Tenant& edge) {
-                           return Request{edge.bytes, 0, 0};
-                         }),
-                device_.target.limits);
+  require_room_for(edges_, device_.target.limits);
   place_activations(levels);
   Background<std::vector<const CompiledKernel*>> compiling(
       [&] { return kernels.get(graph_, jobs, sizes_); });
@@ -104,10 +111,11 @@ void Program::write_dispatches(std::map<ir::ValueId, Span> spans) {
     for (const ir::ValueId id : graph_.nodes[step.job.node].outputs()) ++writers[id];
   }
   Bindings bindings = {.value = [&](ir::ValueId id) { return spans.at(id); },
-                       .sizes = slot_span(slot++),
+                       .sizes = slot_span(sizes_slot()),
                        .is_shared = [&](ir::ValueId id) { return writers[id] > 1; }};
+  size_t checks = 0;
   for (const auto& [job, kernel] : steps_) {
-    if (contains(checking_nodes_, job.node)) bindings.status = slot_span(slot++);
+    if (contains(checking_nodes_, job.node)) bindings.status = slot_span(status_slot(checks++));
     const ir::Node& node = graph_.nodes[job.node];
     device::Dispatch dispatch = make_dispatch(graph_, node, *kernel->pipeline, bindings);
     dispatch.load = load_of(node, device_.target);
@@ -203,10 +211,10 @@ void Program::fill(const Staging& staging, const Edges& edges, const Sizes& size
   copy_all(transfers);
   for (size_t i = 0; i < sizes_.size(); ++i) {
     const auto size = static_cast<int32_t>(evaluate(sizes_[i], sizes));
-    std::memcpy(staging.source(edges.size()) + i * word_bytes, &size, word_bytes);
+    std::memcpy(staging.source(sizes_slot()) + i * word_bytes, &size, word_bytes);
   }
   for (size_t i = 0; i < checking_nodes_.size(); ++i)
-    std::memset(staging.source(edges.size() + 1 + i), 0, word_bytes);
+    std::memset(staging.source(status_slot(i)), 0, word_bytes);
 }
 
 /// Replaying is harmless, since no run writes what it reads, and appending writes the same rows.
@@ -235,7 +243,7 @@ void Program::run(const Edges& edges, const Sizes& sizes) {
   submit(launch, edges);
 
   for (size_t i = 0; i < checking_nodes_.size(); ++i) {
-    if (*staging.result(edges.size() + 1 + i) != std::byte{0})
+    if (*staging.result(status_slot(i)) != std::byte{0})
       report_bad_index(graph_, graph_.nodes[checking_nodes_[i]]);
   }
   std::vector<Transfer> transfers;
@@ -261,7 +269,7 @@ std::shared_ptr<device::Recording> Program::record_kernels(device::Timing timing
   std::map<size_t, size_t> stand_ins;
   std::vector<Tenant> tenants;
   for (size_t i = 0; i < edges_.size(); ++i) {
-    if (last.key[i] <= 0) continue;
+    if (last.key[i] == on_host || last.key[i] == nowhere) continue;
     stand_ins.emplace(i, tenants.size());
     tenants.push_back(edges_[i]);
   }

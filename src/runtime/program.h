@@ -67,12 +67,16 @@ class Program {
 
  private:
   struct Launch {
-    /// For each edge: its backing's serial, or else 0 if it is on the host and -1 if nowhere.
+    /// For each edge: its backing's serial, or else whether it is on the host.
     std::vector<int64_t> key;
     std::shared_ptr<const Staging> staging;
     device::Submits submits;
     Budget::Charge charge;
   };
+
+  // The slots that follow those of the edges.
+  size_t sizes_slot() const { return edges_.size(); }
+  size_t status_slot(size_t check) const { return sizes_slot() + 1 + check; }
 
   void place_activations(const Levels& levels);
   void write_dispatches(std::map<ir::ValueId, device::Span> spans);

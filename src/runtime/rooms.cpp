@@ -8,23 +8,6 @@
 #include "base/lists.h"
 
 namespace pumice::runtime {
-namespace {
-
-/// A close packing costs the square of this for each level.
-constexpr int max_alive = 256;
-
-}  // namespace
-
-bool is_crowded(std::span<const Request> requests) {
-  std::map<int, int> change;
-  for (const Request& request : requests) {
-    ++change[request.first];
-    --change[request.last + 1];
-  }
-  int alive = 0;
-  return std::ranges::any_of(
-      change, [&](const auto& entry) { return (alive += entry.second) > max_alive; });
-}
 
 MemoryPlan plan_in_rooms(std::span<const Request> requests, const Limits& limits) {
   std::vector<int> order = sequence(0, static_cast<int>(requests.size()));

@@ -6,9 +6,6 @@
 
 namespace pumice::runtime {
 
-/// Whether more tensors are alive at once than a close packing can afford to compare.
-bool is_crowded(std::span<const Request> requests);
-
 /// Tensors within a factor of two in size take turns in rooms, which lie one after the other.
 MemoryPlan plan_in_rooms(std::span<const Request> requests, const Limits& limits);
 
