@@ -1,5 +1,6 @@
 #include "api/loaded.h"
 
+#include "api/devices.h"
 #include "api/dims.h"
 #include "api/graph_access.h"
 #include "api/settings.h"
@@ -25,16 +26,17 @@ Loaded::Loaded(const Graph& graph, const Options& options)
     : model(GraphAccess::model(with_weights(graph, options))),
       interface(*model, options),
       is_fp16(options.precision == Precision::fp16),
-      state(state_settings(options, *model, interface)),
-      device(state.device ? state.device->info : runtime::reference_device_info()),
-      engine(model, interface.ports, state.device, settings_from(options, *model, interface)) {
+      device(open_device_for(*model, options)),
+      device_info(device ? device->info : runtime::reference_device_info()),
+      state(state_settings(options, *model, interface, device)),
+      engine(model, interface.ports, device, settings_from(options, *model, interface)) {
   require<InputError>(0 <= options.keep_warm && options.keep_warm <= max_keep_warm,
                       "keep_warm must be from 0 to {} seconds, not {}", max_keep_warm,
                       options.keep_warm);
-  runtime::end_turns_at_exit(state.device ? state.device->device.get() : nullptr);
+  runtime::end_turns_at_exit(device ? device->device.get() : nullptr);
   if (const auto shapes = fixed_shapes(interface.ports)) warm_up({*shapes}, false);
-  if (state.device && options.keep_warm > 0)
-    keep_warm.emplace(*state.device, std::chrono::duration<double>(options.keep_warm));
+  if (device && options.keep_warm > 0)
+    keep_warm.emplace(*device, std::chrono::duration<double>(options.keep_warm));
 }
 
 bool Loaded::warm_up(const std::vector<std::vector<Shape>>& examples, bool was_asked) {

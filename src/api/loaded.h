@@ -23,8 +23,10 @@ struct Loaded {
   std::shared_ptr<const ops::Model> model;
   Interface interface;
   bool is_fp16;
+  /// Unset for the reference.
+  std::optional<runtime::OpenDevice> device;
+  DeviceInfo device_info;
   runtime::StateSettings state;
-  DeviceInfo device;
 
   /// Of what follows. A turn at this is the last that a thread takes.
   runtime::Usage usage;

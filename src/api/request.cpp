@@ -69,7 +69,7 @@ void Request::take_turn(runtime::Usage& session) {
 
 /// With and without validation, one GPU is two devices. A tensor then crosses through the host.
 bool Request::is_local(const TensorData& tensor, const Edge& edge) const {
-  const std::optional<runtime::OpenDevice>& own = loaded_.state.device;
+  const std::optional<runtime::OpenDevice>& own = loaded_.device;
   const std::optional<runtime::OpenDevice>& its = tensor.backing->device();
   require<InputError>(id_of(its) == id_of(own),
                       "the tensor for '{}' is on {}, but the Session is on {}", edge.port().name,
@@ -88,7 +88,7 @@ Order Request::order_into(const Edge& edge, Target& target) const {
     target.data = edge.fitted(target.data, result.shape);
     return is_local(target.data, edge)
                ? target.data.backing
-               : std::make_shared<runtime::Backing>(loaded_.state.device, result.tenant());
+               : std::make_shared<runtime::Backing>(loaded_.device, result.tenant());
   };
   return {Order::Route::device, edge.encoding_of(target.data), fit};
 }
@@ -141,7 +141,7 @@ std::vector<Data> Request::finish(const std::vector<runtime::Operand>& outputs) 
     if (interface_.is_state_output(place)) return output.to_array();
     if (output.backing) return TensorAccess::wrap(interface_.outputs[place].output(output));
     // The reference may hand back an input or a weight itself.
-    return loaded_.state.device ? output.host.value() : copy_of(output.host.value());
+    return loaded_.device ? output.host.value() : copy_of(output.host.value());
   });
 }
 

@@ -3,7 +3,6 @@
 #include "api/dims.h"
 #include "api/request.h"
 #include "api/session_access.h"
-#include "api/settings.h"
 #include "api/worker.h"
 #include "base/error.h"
 #include "base/lists.h"
@@ -78,7 +77,7 @@ const std::vector<Port>& Session::inputs() const { return state_->loaded->interf
 const std::vector<Port>& Session::outputs() const {
   return state_->loaded->interface.shown_outputs;
 }
-const DeviceInfo& Session::device() const { return state_->loaded->device; }
+const DeviceInfo& Session::device() const { return state_->loaded->device_info; }
 
 std::vector<Array> Session::run(const Feeds& feeds) {
   return map_each(run(Inputs(feeds.begin(), feeds.end()), {}),
@@ -147,15 +146,6 @@ DeviceTime Session::time_on_device(int runs) {
 
 std::vector<KernelTime> Session::profile(int runs) {
   return state_->in_turn([&] { return runtime::profile(state_->engine_after_a_run(), runs); });
-}
-
-DeviceList devices() {
-  try {
-    require_own_drivers();
-  } catch (const DeviceError& error) {
-    return {{runtime::reference_device_info()}, error.what()};
-  }
-  return runtime::list_devices(validation_is_forced());
 }
 
 }  // namespace pumice

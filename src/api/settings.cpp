@@ -1,18 +1,13 @@
 #include "api/settings.h"
 
 #include <algorithm>
-#include <cstdlib>
 
+#include "api/environment.h"
 #include "base/error.h"
 #include "base/lists.h"
 
 namespace pumice {
 namespace {
-
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
-  return value == nullptr ? "" : value;
-}
 
 bool has_node(const ops::Model& model, const std::string& name) {
   return std::ranges::any_of(model.operations, [&](const ops::Operation& node) {
@@ -45,32 +40,7 @@ bool is_half(const runtime::Link& link, const Options& options, const ops::Model
          port.shape.value().size() > 2 && std::ranges::none_of(model.operations, keeps_fp32);
 }
 
-std::shared_ptr<runtime::Budget> budget_for(const Options& options, const Target& target) {
-  const int64_t all = target.limits.memory_bytes;
-  if (options.memory_limit > 0 && options.memory_limit < all)
-    return std::make_shared<runtime::Budget>(options.memory_limit, "memory_limit");
-  return std::make_shared<runtime::Budget>(all, "the memory of " + target.name);
-}
-
 }  // namespace
-
-bool validation_is_forced() {
-  const std::string value = environment("PUMICE_VALIDATE");
-  return !value.empty() && value != "0";
-}
-
-void require_own_drivers() {
-  static const Origin first_use;
-  first_use.require_here("the GPU's driver was loaded");
-}
-
-std::optional<runtime::OpenDevice> open_device(const Options& options) {
-  const std::string choice = options.device.empty() ? environment("PUMICE_DEVICE") : options.device;
-  if (lowercase(choice) == "cpu") return std::nullopt;
-  require_own_drivers();
-  return runtime::open_device(choice, options.validate || validation_is_forced(),
-                              join(concatenated(options.disable, {environment("PUMICE_DISABLE")})));
-}
 
 runtime::EngineSettings settings_from(const Options& options, const ops::Model& model,
                                       const Interface& interface) {
@@ -90,15 +60,12 @@ runtime::EngineSettings settings_from(const Options& options, const ops::Model& 
 }
 
 runtime::StateSettings state_settings(const Options& options, const ops::Model& model,
-                                      const Interface& interface) {
+                                      const Interface& interface,
+                                      const std::optional<runtime::OpenDevice>& device) {
   require<InputError>(options.state_limit >= 0, "state_limit cannot be {}", options.state_limit);
-  require<InputError>(options.memory_limit >= 0, "memory_limit cannot be {}", options.memory_limit);
-  Options chosen = options;
-  if (chosen.device.empty()) chosen.device = model.sketched_for.value_or("");
-  runtime::StateSettings settings = {open_device(chosen), interface.ports, interface.links};
-  if (settings.device) settings.device->budget = budget_for(options, settings.device->target);
+  runtime::StateSettings settings = {device, interface.ports, interface.links};
   for (const runtime::Link& link : interface.links)
-    settings.is_half.push_back(settings.device && is_half(link, options, model));
+    settings.is_half.push_back(device && is_half(link, options, model));
   settings.limit = options.state_limit;
   return settings;
 }

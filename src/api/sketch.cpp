@@ -1,8 +1,8 @@
 #include "pumice/sketch.h"
 
+#include "api/devices.h"
 #include "api/graph/planning.h"
 #include "api/graph_access.h"
-#include "api/settings.h"
 #include "base/error.h"
 #include "base/lists.h"
 #include "ir/print.h"

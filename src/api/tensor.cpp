@@ -4,7 +4,7 @@
 #include <cmath>
 #include <mutex>
 
-#include "api/settings.h"
+#include "api/devices.h"
 #include "api/tensor_access.h"
 #include "base/error.h"
 #include "base/lists.h"

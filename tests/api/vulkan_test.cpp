@@ -6,7 +6,7 @@
 #include <bit>
 #include <numeric>
 
-#include "api/settings.h"
+#include "api/devices.h"
 #include "base/lists.h"
 #include "device/vulkan/resources.h"
 #include "pumice/pumice.h"

@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include "api/settings.h"
+#include "api/devices.h"
 
 namespace pumice::test {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <set>
 
-#include "api/settings.h"
+#include "api/devices.h"
 #include "base/text.h"
 #include "device/vulkan/vulkan_device.h"
 #include "pumice/pumice.h"

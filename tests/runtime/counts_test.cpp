@@ -7,7 +7,7 @@
 #include <random>
 #include <thread>
 
-#include "api/settings.h"
+#include "api/devices.h"
 #include "pumice/pumice.h"
 #include "support/model.h"
 
