@@ -34,6 +34,10 @@ int64_t peak(std::span<const Request> requests, int64_t (*amount)(const Request&
   return most;
 }
 
+int64_t peak_bytes(std::span<const Request> requests) {
+  return peak(requests, [](const Request& request) { return request.bytes; });
+}
+
 /// The lowest place for `bytes` that avoids `taken`, which is sorted. Only at a block's start may
 /// it reach past one allocation.
 MemoryPlan::Place first_fit(int64_t bytes, int64_t alignment,
@@ -92,13 +96,13 @@ void require_room(const MemoryPlan& plan, const Limits& limits) {
                             limits.memory_bytes);
 }
 
-/// Tries several orders, for a plan near `floor` bytes.
-MemoryPlan pack_closely(std::span<const Request> requests, int64_t floor, const Limits& limits) {
+/// Tries several orders, for a plan near what is alive at once.
+MemoryPlan pack_closely(std::span<const Request> requests, const Limits& limits) {
   std::vector<int> order = sequence(0, static_cast<int>(requests.size()));
   std::ranges::stable_sort(order, std::greater(), [&](int i) { return requests[i].bytes; });
   MemoryPlan best = pack(requests, order, limits);
   require_room(best, limits);
-  const auto goal = static_cast<int64_t>(close_enough * static_cast<double>(floor));
+  const auto goal = static_cast<int64_t>(close_enough * static_cast<double>(peak_bytes(requests)));
   // The largest first is mostly enough. If not, those that stick out get to choose first.
   MemoryPlan last = best;
   const size_t attempts = std::min(4 * order.size(), search_budget / (order.size() + 1));
@@ -121,11 +125,10 @@ int64_t MemoryPlan::total_bytes() const {
 }
 
 MemoryPlan plan_memory(std::span<const Request> requests, const Limits& limits) {
-  const int64_t floor = peak(requests, [](const Request& request) { return request.bytes; });
   const int64_t crowd = peak(requests, [](const Request&) { return int64_t{1}; });
-  MemoryPlan plan = crowd > max_closely_packed ? plan_in_rooms(requests, limits)
-                                               : pack_closely(requests, floor, limits);
-  plan.live_bytes = floor;
+  MemoryPlan plan =
+      crowd > max_closely_packed ? plan_in_rooms(requests, limits) : pack_closely(requests, limits);
+  plan.live_bytes = peak_bytes(requests);
   return plan;
 }
 
