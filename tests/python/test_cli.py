@@ -6,7 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, numpy_helper
 
 from command import pumice, pumice_json, refusal
 from small_models import (
@@ -345,6 +345,33 @@ def test_check_names_the_first_node_that_differs_from_the_cpu_device(tmp_path):
     ones = save_tensor(tmp_path / "x.pb", np.ones((16, 32), np.float32))
     strict = ("--precision", "fp16", "--tolerance", "1e-9")
     assert "differs is 'product'" in pumice("check", model, "-i", ones, *strict, status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("option", "shape"),
+    [
+        ("--seed=5", (1, 16, 32)),
+        ("--layout=x=NWC", (1, 32, 16)),
+        ("--state=now*=past*", (1, 16, 32)),
+    ],
+)
+def test_the_search_for_the_first_difference_keeps_the_options(tmp_path, option, shape):
+    nodes = [
+        helper.make_node("RandomUniformLike", ["x"], ["noise"]),
+        helper.make_node("Relu", ["x"], ["now_too"]),
+        helper.make_node("Add", ["now_too", "past"], ["now"]),
+        helper.make_node("MatMul", ["now", "w"], ["y"], "product"),
+    ]
+    inputs = [port("x", [1, 16, 32]), port("past", [1, 16, 32])]
+    outputs = [port("y", [1, 16, 16]), port("noise", [1, 16, 32]), port("now", [1, 16, 32])]
+    given = ["-i", f"x={save_tensor(tmp_path / 'x.pb', np.ones(shape, np.float32))}"]
+    if "state" not in option:
+        past = save_tensor(tmp_path / "past.pb", np.zeros((1, 16, 32), np.float32))
+        given += ["-i", f"past={past}"]
+    model = save_model(tmp_path, nodes, inputs, outputs, [numpy_helper.from_array(WEIGHTS, "w")])
+    strict = ("--precision", "fp16", "--tolerance", "1e-6")
+    result = pumice("check", model, *given, option, *strict, status=1)
+    assert "differs is 'product'" in result.stdout
 
 
 # bench, compile and profile
