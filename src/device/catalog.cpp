@@ -44,6 +44,13 @@ bool is_hardware(const std::optional<Entry>& entry) {
   return entry && entry->description.kind != DeviceKind::software;
 }
 
+/// A missing layer leaves the validated list empty. OpenCL would then step in for the same GPU, and
+/// nothing would be validated.
+void require_validation(const Listing& validated, const std::string& wanted) {
+  if (validated.problem.empty()) return;
+  require<DeviceError>(!best_match(list_vulkan(false), wanted), "{}", validated.problem);
+}
+
 /// A Vulkan GPU, else an OpenCL one, else Vulkan's software driver.
 Entry choose_best(const Listing& vulkan) {
   const std::optional<Entry> best = best_match(vulkan, "");
@@ -74,8 +81,10 @@ Listing list_opencl() { return list("opencl", false, opencl::list_devices, openc
 
 Entry choose(const std::string& choice, bool validate) {
   const std::string wanted = lowercase(choice);
-  if (wanted.empty()) return choose_best(list_vulkan(validate));
-  const Listing meant = wanted.starts_with("opencl") ? list_opencl() : list_vulkan(validate);
+  const bool means_opencl = wanted.starts_with("opencl");
+  const Listing meant = means_opencl ? list_opencl() : list_vulkan(validate);
+  if (validate && !means_opencl) require_validation(meant, wanted);
+  if (wanted.empty()) return choose_best(meant);
   std::optional<Entry> found = best_match(meant, wanted);
   if (!found) found = best_match(list_opencl(), wanted);
   if (!found) refuse(choice, meant, validate);

@@ -54,6 +54,15 @@ def test_choosing_a_device(negation):
 
 
 @needs_opencl
+def test_it_does_not_step_in_where_the_validation_layer_is_missing(negation, tmp_path):
+    names = {device.id: device.name.lower() for device in pumice.devices()}
+    in_both = max(set(names["vulkan:0"]) & set(names["opencl:0"]))
+    arguments = ("run", negation, "--validate", f"--device={in_both}")
+    result = command(*arguments, status=3, VK_LAYER_PATH=str(tmp_path))
+    assert "validation was asked for" in result.stderr
+
+
+@needs_opencl
 def test_a_tensor_of_the_other_back_end_is_refused(negation):
     tensor = pumice.Tensor(np.zeros(5, np.float32), device="vulkan:0")
     with pytest.raises(pumice.InputError, match="vulkan:0"):
