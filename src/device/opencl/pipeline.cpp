@@ -43,7 +43,9 @@ Owned<cl_program> from_binary(const Context& context, const std::string& binary)
 /// Empty if the driver gives none.
 std::string binary_of(cl_program program) {
   const auto sizes = ask_list<size_t>(api().GetProgramInfo, program, CL_PROGRAM_BINARY_SIZES);
-  std::string binary(sizes.empty() ? 0 : sizes[0], '\0');
+  // The next call is not told how much room it has.
+  if (sizes.empty() || sizes[0] == 0) return "";
+  std::string binary(sizes[0], '\0');
   char* bytes = binary.data();
   const cl_int result = api().GetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof(bytes),
                                              static_cast<void*>(&bytes), nullptr);
