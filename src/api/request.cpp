@@ -34,7 +34,8 @@ void Request::add_inputs(const Inputs& inputs) {
     if (const auto* array = std::get_if<Array>(&data)) {
       arrays_.emplace(place, interface_.inputs[place].input(*array));
     } else {
-      tensors_.emplace(place, std::get<Tensor>(data));
+      const auto& tensor = std::get<Tensor>(data);
+      tensors_.emplace(place, Given{tensor, TensorAccess::get(tensor)});
     }
   }
 }
@@ -48,15 +49,14 @@ void Request::add_outputs(const Fetch& fetch) {
     const size_t place = interface_.find_output(name);
     require<InputError>(!interface_.is_state_output(place),
                         "output '{}' is state, so it cannot go into a tensor", name);
-    targets_.emplace(place, Target{tensor, TensorAccess::get(tensor)});
+    targets_.emplace(place, Given{tensor, TensorAccess::get(tensor)});
   }
 }
 
 void Request::take_turn(runtime::Usage& session) {
   std::vector<runtime::Usage*> reads;
   std::vector<runtime::Usage*> writes = {&session};
-  for (const auto& [place, tensor] : tensors_)
-    reads.push_back(&TensorAccess::get(tensor).backing->usage());
+  for (const auto& [place, input] : tensors_) reads.push_back(&input.data.backing->usage());
   for (const auto& [place, target] : targets_) {
     runtime::Usage* usage = &target.data.backing->usage();
     require<InputError>(!contains(reads, usage) && !contains(writes, usage),
@@ -77,7 +77,7 @@ bool Request::is_local(const TensorData& tensor, const Edge& edge) const {
   return !own || !its || own->device == its->device;
 }
 
-Order Request::order_into(const Edge& edge, Target& target) const {
+Order Request::order_into(const Edge& edge, Given& target) const {
   target.data = TensorAccess::get(target.tensor);
   const auto fit = [this, &edge, &target](const runtime::Operand& result, bool /*is_appended*/) {
     const bool rounds = target.data.dtype == DType::f16 && result.dtype == DType::f32;
@@ -104,8 +104,8 @@ Order Request::order_for(size_t output) {
 runtime::Call Request::begin() {
   turn_.value().wait();
   std::map<size_t, runtime::Operand> given = std::move(arrays_);
-  for (const auto& [place, tensor] : tensors_) {
-    const TensorData data = TensorAccess::get(tensor);
+  for (const auto& [place, input] : tensors_) {
+    const TensorData data = TensorAccess::get(input.tensor);
     const Edge& edge = interface_.inputs[place];
     const runtime::Operand operand = edge.input(data);
     given.emplace(place, is_local(data, edge) ? operand : runtime::Operand::of(operand.to_array()));

@@ -26,8 +26,9 @@ class Request {
   void resize_targets();
 
  private:
-  /// A tensor of `into`, and what it is to become.
-  struct Target {
+  /// A caller's tensor, and what it was when last looked at. That keeps its memory alive, should
+  /// another thread reallocate it. For one of `into`, it ends as what the tensor is to become.
+  struct Given {
     Tensor tensor;
     TensorData data;
   };
@@ -37,15 +38,15 @@ class Request {
   void take_turn(runtime::Usage& session);
   bool is_local(const TensorData& tensor, const Edge& edge) const;
   runtime::Order order_for(size_t output);
-  runtime::Order order_into(const Edge& edge, Target& target) const;
+  runtime::Order order_into(const Edge& edge, Given& target) const;
 
   const Loaded& loaded_;
   const Interface& interface_;
   // By their places in the interface.
   std::map<size_t, runtime::Operand> arrays_;
-  std::map<size_t, Tensor> tensors_;
+  std::map<size_t, Given> tensors_;
   std::vector<size_t> wanted_;
-  std::map<size_t, Target> targets_;
+  std::map<size_t, Given> targets_;
   std::optional<runtime::Turn> turn_;
 };
 
