@@ -1,12 +1,10 @@
 #include "pumice/c_api.h"
 
-#include <algorithm>
 #include <charconv>
 #include <deque>
 #include <new>
 
 #include "base/error.h"
-#include "base/lists.h"
 #include "pumice/session.h"
 
 namespace pumice {
@@ -115,13 +113,6 @@ Array view_of(const pumice_tensor& input) {
   return Array::view(parse_dtype(input.dtype), {input.shape, input.shape + input.rank}, input.data);
 }
 
-/// The reference may hand back an input itself, which its caller is free to release.
-Array copy_of(const Array& array) {
-  Array copy(array.dtype(), array.shape());
-  std::copy_n(array.data(), array.nbytes(), copy.mutable_data());
-  return copy;
-}
-
 }  // namespace
 }  // namespace pumice
 
@@ -175,7 +166,6 @@ pumice_status pumice_run(pumice_session* session, const pumice_tensor* inputs, s
                           "input '{}' is given twice", input.name);
     }
     std::vector<pumice::Array> arrays = session->session.run(feeds);
-    if (session->session.device().kind == "reference") arrays = map_each(arrays, pumice::copy_of);
     session->results = {session->session.outputs(), std::move(arrays)};
     *outputs = session->results.data();
   });
