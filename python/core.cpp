@@ -72,7 +72,7 @@ void bind_devices(nb::module_& module) {
       .def_ro("features", &DeviceInfo::features);
   nb::class_<DeviceList>(module, "DeviceList")
       .def_ro("devices", &DeviceList::devices)
-      .def_ro("problem", &DeviceList::problem);
+      .def_ro("vulkan_problem", &DeviceList::vulkan_problem);
   module.def("devices", devices, WithoutGil());
 }
 

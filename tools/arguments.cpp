@@ -90,8 +90,9 @@ void add_model_options(CLI::App& app, Arguments& arguments) {
 
 void add_device_options(CLI::App& app, Options& options) {
   app.option_defaults()->group("THE DEVICE");
-  app.add_option("--device", options.device,
-                 "vulkan:N, cpu, or part of a name (default: $PUMICE_DEVICE, or the best GPU)")
+  app.add_option(
+         "--device", options.device,
+         "vulkan:N, opencl:N, cpu, or part of a name (default: $PUMICE_DEVICE, or the best GPU)")
       ->type_name("DEVICE");
   add_choice(app, "--storage", options.storage, {"auto", "buffer", "texture"},
              "Where tensors are kept between kernels");

@@ -10,6 +10,11 @@
 
 #include "pumice/dtype.h"
 
+// Declared before the rest, so that it stays out of the shared library's exports.
+namespace pumice {
+class ArrayPool;
+}  // namespace pumice
+
 #pragma GCC visibility push(default)
 namespace pumice {
 

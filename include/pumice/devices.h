@@ -24,7 +24,7 @@ struct DeviceList {
   /// The Vulkan devices, the OpenCL ones, then "cpu".
   std::vector<DeviceInfo> devices;
   /// If there is no Vulkan device: why, and what to install.
-  std::string problem;
+  std::string vulkan_problem;
   /// The same for OpenCL, which few machines need.
   std::string opencl_problem;
 };

@@ -67,47 +67,50 @@ Value pow(const Value& base, const Operand& exponent);
 Value equal(const Value& a, const Operand& b);
 Value where(const Value& condition, const Operand& yes, const Operand& no);
 
+/// For the templates below. Not for callers: it may change.
+namespace detail {
+
 /// Two Values, or a Value and a number, which takes its type.
 template <class A, class B>
 concept CombinesWith = (std::is_same_v<A, Value> &&
                         (std::is_same_v<B, Value> || std::is_arithmetic_v<B>)) ||
                        (std::is_arithmetic_v<A> && std::is_same_v<B, Value>);
 
-namespace detail {
 Value binary(const char* type, const Operand& a, const Operand& b);
-}
+
+}  // namespace detail
 
 Value operator-(const Value& x);
 
-template <class A, CombinesWith<A> B>
+template <class A, detail::CombinesWith<A> B>
 Value operator+(const A& a, const B& b) {
   return detail::binary("Add", a, b);
 }
-template <class A, CombinesWith<A> B>
+template <class A, detail::CombinesWith<A> B>
 Value operator-(const A& a, const B& b) {
   return detail::binary("Sub", a, b);
 }
-template <class A, CombinesWith<A> B>
+template <class A, detail::CombinesWith<A> B>
 Value operator*(const A& a, const B& b) {
   return detail::binary("Mul", a, b);
 }
-template <class A, CombinesWith<A> B>
+template <class A, detail::CombinesWith<A> B>
 Value operator/(const A& a, const B& b) {
   return detail::binary("Div", a, b);
 }
-template <class A, CombinesWith<A> B>
+template <class A, detail::CombinesWith<A> B>
 Value operator<(const A& a, const B& b) {
   return detail::binary("Less", a, b);
 }
-template <class A, CombinesWith<A> B>
+template <class A, detail::CombinesWith<A> B>
 Value operator<=(const A& a, const B& b) {
   return detail::binary("LessOrEqual", a, b);
 }
-template <class A, CombinesWith<A> B>
+template <class A, detail::CombinesWith<A> B>
 Value operator>(const A& a, const B& b) {
   return detail::binary("Greater", a, b);
 }
-template <class A, CombinesWith<A> B>
+template <class A, detail::CombinesWith<A> B>
 Value operator>=(const A& a, const B& b) {
   return detail::binary("GreaterOrEqual", a, b);
 }

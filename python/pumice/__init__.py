@@ -4,8 +4,8 @@ session = pumice.Session("resnet50.onnx", precision="fp16")
 (logits,) = session.run(None, {"input": image})
 """
 
-import importlib
-from types import ModuleType
+import importlib as _importlib
+import types as _types
 
 from pumice import _core
 from pumice._devices import DeviceInfo, devices
@@ -77,8 +77,8 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
+def __getattr__(name: str) -> _types.ModuleType:
     # The backend needs onnx, so it is imported only on demand.
     if name == "backend":
-        return importlib.import_module("pumice.backend")
+        return _importlib.import_module("pumice.backend")
     raise AttributeError(f"module 'pumice' has no attribute {name!r}")

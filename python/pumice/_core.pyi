@@ -43,7 +43,7 @@ class DeviceInfo:
 
 class DeviceList:
     devices: list[DeviceInfo]
-    problem: str
+    vulkan_problem: str
 
 def devices() -> DeviceList: ...
 

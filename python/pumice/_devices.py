@@ -30,8 +30,8 @@ class DeviceInfo:
 def devices() -> list[DeviceInfo]:
     """The Vulkan devices, the OpenCL ones, then "cpu". If there is no Vulkan device, logs why."""
     found = _core.devices()
-    if found.problem:
-        _log.warning("pumice: %s", found.problem)
+    if found.vulkan_problem:
+        _log.warning("pumice: %s", found.vulkan_problem)
     return [describe_device(device) for device in found.devices]
 
 

@@ -50,8 +50,8 @@ class Session:
     Args:
         model: The path of an ONNX file, hf://OWNER/REPO/FILE, its bytes, an onnx.ModelProto or a
             Graph. A file is mapped, and must not change while the Session lives.
-        device: "vulkan:N", part of a device's name, or "cpu" for the slow, plain reference. By
-            default $PUMICE_DEVICE, or else the best GPU, or else a software driver.
+        device: "vulkan:N", "opencl:N", part of a device's name, or "cpu" for the slow, plain
+            reference. By default $PUMICE_DEVICE, or else the best GPU, or else a software driver.
         precision: "model" for the file's own types, or "fp16" for fp16 storage and matrix
             operands, with fp32 wherever range matters. Inputs and outputs keep their types.
         keep_fp32: The names of nodes that "fp16" leaves alone.

@@ -97,7 +97,7 @@ Registry& registry() {
 DeviceList list_devices(bool validate) {
   const device::Listing vulkan = device::list_vulkan(validate);
   const device::Listing opencl = device::list_opencl();
-  DeviceList list = {.problem = vulkan.problem, .opencl_problem = opencl.problem};
+  DeviceList list = {.vulkan_problem = vulkan.problem, .opencl_problem = opencl.problem};
   for (const device::Entry& entry : concatenated(vulkan.entries, opencl.entries))
     list.devices.push_back(info_of(entry.id, entry.description, entry.description.target));
   list.devices.push_back(reference_device_info());

@@ -118,6 +118,8 @@ def test_the_shared_library_exports_the_public_symbols_and_no_others(library):
     exported = {name for _, name in symbols("-D", "--defined-only", library)}
     assert {"pumice_run", "typeinfo for pumice::InputError"} <= exported
     assert [name for name in exported if not is_public(name)] == []
+    friends = tuple(f"pumice::{name}::" for name in re.findall(r"friend \w+ (\w+);", headers))
+    assert [name for name in exported if name.startswith(friends)] == []
     for path in (ROOT / "include/pumice").glob("*.h"):
         text = path.read_text()
         assert "visibility push(default)" in text or path.name == "pumice.h", path.name

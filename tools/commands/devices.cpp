@@ -33,7 +33,7 @@ void print(const std::vector<DeviceInfo>& devices) {
 
 Status list_devices(const Arguments& arguments) {
   const DeviceList list = devices();
-  if (!list.problem.empty()) tell(list.problem);
+  if (!list.vulkan_problem.empty()) tell(list.vulkan_problem);
   if (!list.opencl_problem.empty()) tell("no OpenCL device is listed: " + list.opencl_problem);
   if (arguments.json) {
     print_json(as_json(list.devices));
