@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 set(CMAKE_BUILD_TYPE_INIT Release)
 project(pumice VERSION 0.1.0 LANGUAGES C CXX
-  DESCRIPTION "A compiler and runtime that runs ONNX models on any Vulkan GPU")
+  DESCRIPTION "A compiler and runtime that runs ONNX models on any Vulkan or OpenCL GPU")
 
 string(COMPARE NOTEQUAL "${Python_EXECUTABLE}" "" python_was_chosen)
 option(PUMICE_BUILD_PYTHON "Build the Python package, for Python_EXECUTABLE" ${python_was_chosen})
@@ -22,8 +22,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  # GCC 12 reports an overlap that is not there in every `"text" + std::string`.
-  add_compile_options(-Wno-restrict)
+  # GCC 12 reports an overlap and an overflow that are not there in every `"text" + std::string`.
+  add_compile_options(-Wno-restrict -Wno-stringop-overflow)
 endif()
 
 include(cmake/dependencies.cmake)

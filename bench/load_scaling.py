@@ -1,6 +1,6 @@
 """How the cost of loading a model grows with its nodes and with its weights.
 
-    ./dev exec python bench/load_scaling.py [CASE...] [--shrink N] [--device=NAME or any other option]
+    ./dev exec python bench/load_scaling.py [CASE...] [--shrink N] [any option of pumice]
 
 Each case is loaded by `pumice compile` at a size of next to nothing, at its own size, and at ten
 times that. The ratio is of what the last two cost beyond the first, so that the start of the
@@ -120,7 +120,7 @@ CASES = {
 def cost_of(case: Case, size: int, options: list[str]) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         model = case.write(Path(folder), size)
-        # A child that Python forks starts with Python's peak memory; one that `time` forks does not.
+        # Python's own child would start with Python's peak memory.
         report = Path(folder, "usage")
         timed = ["time", "--format=%U %S %M", f"--output={report}"]
         command = [*timed, "pumice", "compile", str(model), "--cache-dir", folder, *options]

@@ -20,6 +20,7 @@
 #include "base/parallel.h"
 #include "ir/print.h"
 #include "kernels/attention.h"
+#include "kernels/generate.h"
 #include "kernels/tile_cost.h"
 #include "ops/lower.h"
 #include "passes/pipeline.h"

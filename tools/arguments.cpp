@@ -112,7 +112,8 @@ void add_device_options(CLI::App& app, Options& options) {
   repeatable(
       app.add_option("--disable", options.disable,
                      "Device features to hide, with commas between them; "
-                     "'pumice devices' lists them. 'limits' lowers its limits to Vulkan's least"),
+                     "'pumice devices' lists them. 'limits' lowers its limits to Vulkan's least, "
+                     "and NAME=N lowers one, as in threads=256"),
       "FEATURES");
   app.add_flag("--validate", options.validate, "Run Khronos validation; any message is an error");
 }
@@ -241,7 +242,7 @@ class Parser {
         ->type_name("ERROR");
   }
 
-  CLI::App app_{"pumice runs ONNX models on any Vulkan GPU.", "pumice"};
+  CLI::App app_{"pumice runs ONNX models on any Vulkan or OpenCL GPU.", "pumice"};
   Arguments arguments_;
 };
 

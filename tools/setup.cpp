@@ -13,6 +13,11 @@ namespace pumice::cli {
 namespace fs = std::filesystem;
 
 fs::path model_file(const fs::path& file_or_folder) {
+  if (file_or_folder.string().starts_with("hf://")) {
+    throw InputError(
+        "the command takes only files: get this one with `hf download OWNER/REPO FILE`, which "
+        "prints its path");
+  }
   std::error_code ignored;  // Opening the file will report it.
   return fs::is_directory(file_or_folder, ignored) ? file_or_folder / "model.onnx" : file_or_folder;
 }

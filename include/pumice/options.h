@@ -68,8 +68,8 @@ struct Options {
   /// an OutOfMemoryError. 0 leaves it to the device.
   int64_t memory_limit = 0;
   /// Device features to hide, beside those in $PUMICE_DISABLE: coopmat2, coopmat, fragments, fp16,
-  /// int64, int8, subgroups, address; `limits` lowers its limits to Vulkan's least. An entry may
-  /// list several, with commas between them.
+  /// int64, int8, subgroups, address. `limits` lowers its limits to Vulkan's least, and NAME=N
+  /// lowers one (docs/devices.md). An entry may list several, with commas between them.
   std::vector<std::string> disable = {};
   /// Runs Khronos validation, synchronization included; so does PUMICE_VALIDATE=1. Any message is a
   /// DeviceError, and so is a missing layer.

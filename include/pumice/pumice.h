@@ -1,4 +1,4 @@
-// pumice runs neural networks on any Vulkan GPU.
+// pumice runs neural networks on any Vulkan or OpenCL GPU.
 //
 //   pumice::Session session(pumice::load_onnx("resnet50.onnx"));
 //   std::vector<pumice::Array> outputs = session.run({{"input", image}});

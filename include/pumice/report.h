@@ -32,7 +32,7 @@ struct KernelInfo {
   std::string name;
   /// The model's nodes that it computes.
   std::vector<std::string> nodes;
-  /// Such as "coopmat", "fma", "reduce" or "map".
+  /// Such as "coopmat", "fma", "dot", "reduce" or "map".
   std::string variant;
   /// How its work is shared out. For people: its form may change.
   std::string schedule;

@@ -1,4 +1,4 @@
-"""pumice runs ONNX models on any Vulkan GPU.
+"""pumice runs ONNX models on any Vulkan or OpenCL GPU.
 
 session = pumice.Session("resnet50.onnx", precision="fp16")
 (logits,) = session.run(None, {"input": image})

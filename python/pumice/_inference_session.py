@@ -67,6 +67,7 @@ class InferenceSession:
             model = model.SerializeToString()
         self.session = Session(model, **self._options)
         """The Session that does the work."""
+        self._model = model
         self._metadata = _metadata_of(model)
 
     def run(
@@ -123,6 +124,14 @@ class InferenceSession:
         return {
             name: dict(self._options) if name == PROVIDER else {} for name in self.get_providers()
         }
+
+    def set_providers(
+        self, providers: Providers | None = None, provider_options: Sequence[Settings] | None = None
+    ) -> None:
+        """Loads the model again if they change Session's options."""
+        options = self._options | _options_of(providers or [], provider_options)
+        if options != self._options:
+            self.session, self._options = Session(self._model, **options), options
 
     def disable_fallback(self) -> None:
         """pumice never falls back."""

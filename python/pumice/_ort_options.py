@@ -93,7 +93,7 @@ def nth_gpu(number: int) -> str:
     """The id of a GPU, for those who count GPUs and nothing else."""
     gpus = _gpus()
     if not 0 <= number < len(gpus):
-        raise DeviceError(f"there is no GPU number {number}: Vulkan finds {len(gpus)}")
+        raise DeviceError(f"there is no GPU number {number}: pumice finds {len(gpus)}")
     return gpus[number]
 
 
@@ -103,6 +103,7 @@ def device_for(device_id: int) -> str | None:
 
 
 def _gpus() -> list[str]:
-    """Discrete ones come first. One that OpenCL lists too counts once."""
-    found = [d for d in devices() if d.id.startswith("vulkan:")]
-    return [d.id for kind in ("discrete", "integrated", "other") for d in found if d.kind == kind]
+    """Discrete ones come first. OpenCL's count only if Vulkan has none, so no GPU counts twice."""
+    found = devices()
+    gpus = [d.id for kind in ("discrete", "integrated", "other") for d in found if d.kind == kind]
+    return [gpu for gpu in gpus if gpu.startswith("vulkan:")] or gpus

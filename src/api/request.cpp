@@ -4,16 +4,11 @@
 
 #include "base/error.h"
 #include "base/lists.h"
+#include "base/transfers.h"
 
 namespace pumice {
 
 using runtime::Order;
-
-Array copy_of(const Array& array) {
-  Array copy(array.dtype(), array.shape());
-  std::copy_n(array.data(), array.nbytes(), copy.mutable_data());
-  return copy;
-}
 
 Request::Request(const Loaded& loaded, runtime::Usage& session, const Inputs& inputs,
                  const Fetch& fetch)

@@ -8,9 +8,6 @@
 
 namespace pumice {
 
-/// With elements of its own.
-Array copy_of(const Array& array);
-
 class Request {
  public:
   /// Checks the names and the arrays, and takes a place in line behind the earlier uses of

@@ -6,6 +6,7 @@
 #include "api/worker.h"
 #include "base/error.h"
 #include "base/lists.h"
+#include "base/transfers.h"
 #include "runtime/report.h"
 
 namespace pumice {

@@ -35,4 +35,10 @@ void copy_all(std::span<const Transfer> transfers) {
   });
 }
 
+Array copy_of(const Array& array) {
+  Array copy(array.dtype(), array.shape());
+  std::copy_n(array.data(), array.nbytes(), copy.mutable_data());
+  return copy;
+}
+
 }  // namespace pumice

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <span>
 
+#include "pumice/array.h"
+
 namespace pumice {
 
 struct Transfer {
@@ -14,5 +16,8 @@ struct Transfer {
 
 /// On several threads if there is much to copy: one core moves a fraction of what the bus can.
 void copy_all(std::span<const Transfer> transfers);
+
+/// In memory of its own, which the caller of a run cannot change or free.
+Array copy_of(const Array& array);
 
 }  // namespace pumice

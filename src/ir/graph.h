@@ -159,7 +159,7 @@ struct Graph {
   ValueId add(Value value);
   /// Drops the nodes that no output needs, and puts the rest in order.
   void prune_and_sort();
-  /// For each value, the node that stores it, or -1. Only the last pass gives one several.
+  /// For each value, the node that stores it, or -1. Only `elide_concats` gives one several.
   std::vector<int> producers() const;
   /// For each value, the nodes that load it.
   std::vector<std::vector<int>> readers() const;

@@ -60,10 +60,11 @@ Value log(Value x) {
 
 /// A driver's pow is undefined for a negative base, and for a zero one.
 Value pow(Value x, Value y) {
-  const Value magnitude = exp(y * log(abs(x)));
+  const Value magnitude = select(equal(abs(x), 1), x.like(1), exp(y * log(abs(x))));
   const Value is_odd = !equal(floor(y * 0.5), y * 0.5);
+  const Value fractional = select(equal(x, -INFINITY), magnitude, x.like(NAN));
   const Value negative =
-      select(equal(floor(y), y), select(is_odd, -magnitude, magnitude), x.like(NAN));
+      select(equal(floor(y), y), select(is_odd, -magnitude, magnitude), fractional);
   return select(equal(y, 0) | equal(x, 1), x.like(1), select(x < 0, negative, magnitude));
 }
 

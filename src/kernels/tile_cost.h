@@ -4,7 +4,8 @@
 #include <vector>
 
 #include "kernels/contraction.h"
-#include "kernels/generate.h"
+#include "kernels/family.h"
+#include "kernels/tile.h"
 #include "kernels/work.h"
 
 namespace pumice::kernels {

@@ -3,6 +3,7 @@
 
 #include "base/integers.h"
 #include "base/lists.h"
+#include "base/transfers.h"
 #include "ops/builder.h"
 #include "ops/symbolic.h"
 #include "reference/evaluate.h"
@@ -19,12 +20,6 @@ constexpr int64_t max_host_points = int64_t{1} << 20;
 constexpr int64_t max_integers = 65536;
 /// Of the arithmetic that is followed back to an input.
 constexpr int max_depth = 256;
-
-Array copy_of(const Array& array) {
-  Array copy(array.dtype(), array.shape());
-  std::copy_n(array.data(), array.nbytes(), copy.mutable_data());
-  return copy;
-}
 
 }  // namespace
 

@@ -274,7 +274,12 @@ std::string quantized(TestModel& m, const std::string& x, Code zero_point) {
 
 TEST_P(FragmentTiles, ManyStepsOfCodesInFlight) {
   TestModel m;
-  m.output(m.op("MatMul", {m.input({1, 1100}), quantized<int8_t>(m, m.weight({1100, 9}), 3)}));
+  const auto codes =
+      map_each(sequence(0, 1100 * 9), [](int i) { return static_cast<int8_t>(i * 37); });
+  const std::string weights =
+      m.op("DequantizeLinear", {m.constant(Array({1100, 9}, codes)), m.scalar(0x1p-6F),
+                                m.constant(Array({}, std::vector<int8_t>{3}))});
+  m.output(m.op("MatMul", {m.input({1, 1100}), weights}));
   check(m, [](const Tile& t) { return t.ahead == 0 && t.unroll == 8; });
 }
 

@@ -104,6 +104,16 @@ def test_values_for_cuda_are_on_pumices_device(model):
     assert pumice.OrtValue.ortvalue_from_numpy(X, "cuda").device_name() == "vulkan"
 
 
+def test_setting_providers_loads_the_model_only_for_new_options(model):
+    session = pumice.InferenceSession(model, device="cpu")
+    first = session.session
+    session.set_providers(CPU)
+    assert session.session is first
+    session.set_providers(["VulkanExecutionProvider"], [{"dims": {"batch": 2}}])
+    assert session.get_inputs()[0].shape == [2, 3]
+    assert session.session.device.id == "cpu"
+
+
 def test_options_reach_the_session(model):
     ours = ("VulkanExecutionProvider", {"device": "cpu"})
     for session in [

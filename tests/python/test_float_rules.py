@@ -34,3 +34,10 @@ def test_a_whole_quotient_is_exact():
     g = Graph()
     quotient, divisor = (g.integers(1, 4096, 4096, dtype=np.float32) for _ in range(2))
     np.testing.assert_array_equal(apply("Div", quotient * divisor, divisor), quotient)
+
+
+def test_powers_of_special_values():
+    special = np.float32([-np.inf, -2, -1, -0.5, 0, 0.5, 1, 3, np.inf, np.nan])
+    x, y = (grid.copy() for grid in np.meshgrid(special, special))
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(apply("Pow", x, y), np.power(x, y), rtol=1e-5)

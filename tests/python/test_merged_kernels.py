@@ -246,7 +246,9 @@ def test_rotary_pairs_are_two_products_of_one_kernel():
         assert "3x64x24" in session.explain()["kernels"][0]["schedule"]
 
 
-@pytest.mark.parametrize(("stride", "sizes"), [(1, [(5, 6)]), pytest.param(2, [(9, 7), (12, 5)], marks=slow)])
+@pytest.mark.parametrize(
+    ("stride", "sizes"), [(1, [(5, 6)]), pytest.param(2, [(9, 7), (12, 5)], marks=slow)]
+)
 def test_a_small_depthwise_convolution_is_part_of_the_pointwise_one(stride, sizes):
     g = Graph()
     x = g.input(*(g.normal(1, 8, *size) for size in sizes))
