@@ -67,7 +67,7 @@ class RandomGraph(Graph):
         return [*inner, self.values[-1].name]
 
     def chain(self, count, *, after_product):
-        """Adds so many element-wise operators and views in a row, and returns the last one's name."""
+        """Adds so many element-wise operators and views in a row; returns the last one's name."""
         steps = [self.unary, self.broadcast, self.transpose, self.merge_axes, self.split_axis]
         steps += [self.slice, self.concat, self.pad, self.gather, self.expand, self.choose]
         while after_product and len(self.values) == 1:

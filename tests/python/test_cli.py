@@ -64,6 +64,7 @@ def test_help_has_examples(command):
         ("run {} -i x=absent.npy", "absent.npy"),
         ("run {} --device cpu --dim batch=4611686018427387904", "too large"),
         ("check {} --tolerance nan", "--tolerance"),
+        ("run hf://owner/repo/model.onnx", "hf download"),
         ("compile {}", "batch"),
         ("compile {} --range 1:8", "NAME=MIN:MAX"),
         ("compile {} --range batch=8", "NAME=MIN:MAX"),
