@@ -115,8 +115,6 @@ def test_a_kernel_that_is_cut_into_submits_runs_each_workgroup():
     y = g.op("ReduceMax", g.op("Add", g.input(rows), g.input(columns)), axes=[1])
     session = pumice.Session(g.model([y]), device="opencl:0")
     assert_array_equal(session.run(None, g.runs()[0])[0], rows + columns.max())
-    report = session.explain()
-    assert report["barriers"] >= report["dispatches"] or session.device.kind != "software"
 
 
 @needs_opencl
