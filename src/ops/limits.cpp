@@ -13,9 +13,10 @@ constexpr int max_atoms = 1024;
 /// Takes one from `budget` for each atom, as often as it occurs.
 bool fits(const Sym& size, int& budget) {
   return std::ranges::all_of(size.terms(), [&](const Sym::Term& term) {
-    return --budget >= 0 && std::ranges::all_of(term.atom->operands, [&](const Sym& operand) {
-      return fits(operand, budget);
-    });
+    --budget;
+    return budget >= 0 && std::ranges::all_of(term.atom->operands, [&](const Sym& operand) {
+             return fits(operand, budget);
+           });
   });
 }
 

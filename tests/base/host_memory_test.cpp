@@ -11,20 +11,20 @@
 namespace pumice {
 namespace {
 
-const Shape large = {1 << 16};
+constexpr int64_t large = 1 << 16;
 
 TEST(ArrayPool, LendsMemoryAgainOnlyOnceEveryCopyIsGone) {
   ArrayPool pool;
-  Array first = pool.lend(DType::f32, large);
+  Array first = pool.lend(DType::f32, {large});
   first.mutable_data()[7] = std::byte{42};
   Array copy = first;
   first = {};
   pool.begin_run();
-  const Array second = pool.lend(DType::f32, large);
+  const Array second = pool.lend(DType::f32, {large});
   EXPECT_NE(second.data(), copy.data());
   copy = {};
   pool.begin_run();
-  EXPECT_EQ(pool.lend(DType::i32, {large[0] - 1}).data()[7], std::byte{42});
+  EXPECT_EQ(pool.lend(DType::i32, {large - 1}).data()[7], std::byte{42});
 }
 
 TEST(ArrayPool, KeepsNoMoreThanOneRunBorrowed) {
@@ -32,16 +32,16 @@ TEST(ArrayPool, KeepsNoMoreThanOneRunBorrowed) {
   std::vector<Array> kept;
   for (int run = 0; run < 5; ++run) {
     pool.begin_run();
-    *kept.emplace_back(pool.lend(DType::f32, large)).mutable_data() = std::byte{1};
+    *kept.emplace_back(pool.lend(DType::f32, {large})).mutable_data() = std::byte{1};
   }
   kept.clear();
-  for (int i = 0; i < 5; ++i) kept.push_back(pool.lend(DType::f32, large));
+  for (int i = 0; i < 5; ++i) kept.push_back(pool.lend(DType::f32, {large}));
   EXPECT_EQ(std::ranges::count(kept, std::byte{1}, [](const Array& a) { return *a.data(); }), 1);
 }
 
 TEST(ArrayPool, ItsArraysOutliveIt) {
-  Array array = ArrayPool().lend(DType::u8, large);
-  array.mutable_data()[large[0] - 1] = std::byte{3};
+  Array array = ArrayPool().lend(DType::u8, {large});
+  array.mutable_data()[large - 1] = std::byte{3};
   EXPECT_EQ(array.values<uint8_t>().back(), 3);
 }
 

@@ -17,13 +17,16 @@ namespace {
 
 using Kind = FaultyDriver::Kind;
 
-/// Those for which Vulkan allows VK_ERROR_DEVICE_LOST, once there is a device.
-const std::set<std::string> can_lose_device = {
-    "GetFenceStatus", "GetQueryPoolResults", "GetSemaphoreCounterValueKHR",
-    "QueueSubmit",    "WaitForFences",       "WaitSemaphoresKHR"};
 /// How often these are called depends on the device's speed.
-const std::set<std::string> waits = {"GetFenceStatus", "GetSemaphoreCounterValueKHR",
-                                     "WaitForFences", "WaitSemaphoresKHR"};
+bool is_wait(const std::string& function) {
+  return function == "GetFenceStatus" || function == "GetSemaphoreCounterValueKHR" ||
+         function == "WaitForFences" || function == "WaitSemaphoresKHR";
+}
+
+/// Those for which Vulkan allows VK_ERROR_DEVICE_LOST, once there is a device.
+bool can_lose_device(const std::string& function) {
+  return is_wait(function) || function == "GetQueryPoolResults" || function == "QueueSubmit";
+}
 
 /// With a cache, later trials would make other calls than the first.
 constexpr const char* no_folder = "/dev/null/cache";
@@ -106,9 +109,9 @@ class Trial {
 /// In the slow tier every call fails, both once and for good. Otherwise the last does, for good.
 std::vector<Fault> faults_of(const std::string& function, int64_t calls) {
   std::vector<VkResult> results = {VK_ERROR_OUT_OF_DEVICE_MEMORY};
-  if (can_lose_device.contains(function)) results.push_back(VK_ERROR_DEVICE_LOST);
+  if (can_lose_device(function)) results.push_back(VK_ERROR_DEVICE_LOST);
   if (function == "CreateComputePipelines") results.push_back(VK_ERROR_UNKNOWN);
-  if (waits.contains(function)) calls = is_slow_tier() ? std::min<int64_t>(calls, 8) : 1;
+  if (is_wait(function)) calls = is_slow_tier() ? std::min<int64_t>(calls, 8) : 1;
   std::vector<Fault> faults;
   for (const VkResult result : results) {
     for (int64_t call = is_slow_tier() ? 0 : calls - 1; call < calls; ++call) {
@@ -131,7 +134,7 @@ TEST_P(Faults, GiveATypedErrorAndLeakNothing) {
                            static_cast<int>(fault.result), fault.times));
       Trial trial(GetParam(), fault);
       trial.run();
-      EXPECT_TRUE(FaultyDriver::has_struck() || waits.contains(function));
+      EXPECT_TRUE(FaultyDriver::has_struck() || is_wait(function));
       // Only the cache is done without.
       if (FaultyDriver::has_struck() && fault.times > 1 && function != "GetPipelineCacheData") {
         EXPECT_TRUE(trial.saw_error());

@@ -41,7 +41,8 @@ void count_object(const std::string& function) {
   for (const auto& [verb, change] : {std::pair<std::string, int>("Create", 1), {"Destroy", -1}}) {
     if (!name.starts_with(verb)) continue;
     const std::string type = name.substr(verb.size());
-    if ((ledger.live[type] += change) == 0) ledger.live.erase(type);
+    ledger.live[type] += change;
+    if (ledger.live[type] == 0) ledger.live.erase(type);
   }
 }
 

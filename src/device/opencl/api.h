@@ -26,6 +26,7 @@
 namespace pumice::device::opencl {
 
 struct Api {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is the name of a member.
 #define PUMICE_DECLARE(name) decltype(&cl##name) name = nullptr;
   PUMICE_OPENCL_FUNCTIONS(PUMICE_DECLARE)
 #undef PUMICE_DECLARE

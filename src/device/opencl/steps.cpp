@@ -24,7 +24,7 @@ cl_kernel raw(const std::shared_ptr<_cl_kernel>& kernel) { return kernel.get(); 
 
 /// `args` are those between the queue and the events.
 template <class Function, class... Args>
-Step enqueue(Function function, Args... args) {
+Step enqueue(Function function, const Args&... args) {
   return [=](cl_command_queue queue, cl_event* event) {
     return function(queue, raw(args)..., 0, nullptr, event);
   };
