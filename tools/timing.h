@@ -22,11 +22,18 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
-/// Replays the last run, which takes about `run_ms`, for at least warm_up_ms.
+/// Since the start, or since the device was last kept busy.
+inline Stopwatch lightly_loaded;
+
+/// Replays the last run, which takes about `run_ms`, for at least warm_up_ms. After seconds in
+/// which the host did most of the work the clock has fallen, and that is not enough: an H200 then
+/// copied at 1.6 TB/s, against its 3.9.
 inline void warm_up_on_device(Session& session, double run_ms) {
-  if (run_ms >= warm_up_ms) return;  // That run was warm-up enough.
+  const double wanted_ms = lightly_loaded.ms() > 2000 ? 10 * warm_up_ms : warm_up_ms;
   const int runs = run_ms < 10 ? 10 : 1;
-  for (const Stopwatch watch; watch.ms() < warm_up_ms;) session.time_on_device(runs);
+  for (const Stopwatch watch; run_ms < warm_up_ms && watch.ms() < wanted_ms;)
+    session.time_on_device(runs);
+  lightly_loaded = {};
 }
 
 inline bool is_gpu(const DeviceInfo& device) {
