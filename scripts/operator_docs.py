@@ -119,6 +119,7 @@ model, x = onnx.load("resnet50.onnx"), np.zeros((1, 3, 224, 224), np.float32)
 ONNX's default device, `"CPU"`, leaves the choice to pumice."""
 
 NOTES = {
+    "Atan": "Where it is part of PyTorch's spelling of atan2, the origin's angle is 0, not NaN.",
     "Attention": "The softmax is in at least float32, whatever `softmax_precision` says.",
     "AveragePool": "What `ceil_mode` overhangs never counts as padding, as in ONNX Runtime.",
     "BatchNormalization": "Training mode from opset 14 on.",

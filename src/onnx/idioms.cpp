@@ -1,5 +1,6 @@
 #include "onnx/idioms.h"
 
+#include <set>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -43,6 +44,25 @@ void join_log_sum_exp(Operation& log, const Producers& producers) {
   log.inputs[0] = exp->inputs[0];
 }
 
+/// PyTorch exports atan2(y, x) as atan(y / x), corrected where x < 0 by whether y > 0. That gives
+/// NaN at the origin, where atan2 gives 0. A spectrum's empty bins are there, unless rounding
+/// errors happen to move them, and one NaN among their phases silences a whole vocoder.
+void mark_slopes_of_angles(ops::Model& model) {
+  std::set<std::pair<std::string_view, std::string_view>> uses;  // of a first input, by type
+  for (const Operation& operation : model.operations) {
+    const std::string& type = operation.type;
+    if ((type == "Atan" || type == "Less" || type == "Greater") && !operation.inputs.empty())
+      uses.emplace(type, operation.inputs[0]);
+  }
+  for (Operation& div : model.operations) {
+    if (div.type == "Div" && div.inputs.size() == 2 && !div.outputs.empty() &&
+        uses.contains({"Atan", div.outputs[0]}) && uses.contains({"Greater", div.inputs[0]}) &&
+        uses.contains({"Less", div.inputs[1]})) {
+      div.attributes.emplace("is_slope", int64_t{1});
+    }
+  }
+}
+
 bool casts_to_float(const Operation& operation) {
   const auto to = operation.attributes.find("to");
   if (operation.type != "Cast" || to == operation.attributes.end()) return false;
@@ -71,6 +91,7 @@ void mark_sums_that_become_floats(ops::Model& model) {
 
 void rewrite_idioms(ops::Model& model) {
   mark_sums_that_become_floats(model);
+  mark_slopes_of_angles(model);
   const Producers producers(model);
   for (Operation& operation : model.operations) {
     if (operation.domain.empty() && operation.type == "Log") join_log_sum_exp(operation, producers);

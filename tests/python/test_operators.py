@@ -8,7 +8,7 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
-from onnx import helper
+from onnx import helper, parser
 from onnx.reference import ReferenceEvaluator
 
 import pumice
@@ -103,6 +103,25 @@ def test_log_sum_exp_keeps_what_is_small_and_takes_what_is_not_finite():
     x = np.float32([[0, -30], [1000, 1000], [-np.inf, -np.inf], [np.inf, 0], [np.nan, 0]])
     (y,) = on_pumice(*make_model("ReduceLogSumExp", [x], [[1]], keepdims=0))
     np.testing.assert_allclose(y, [np.exp(-30), 1000 + np.log(2), -np.inf, np.inf, np.nan], 1e-5)
+
+
+def test_pytorchs_spelling_of_atan2_is_defined_at_the_origin():
+    model = parser.parse_model("""<ir_version: 8, opset_import: ["": 17]>
+    g (float[5] y, float[5] x) => (angle, plain) <float zero = {0}, float pi = {3.1415927}> {
+        slope = Div(y, x)
+        a = Atan(slope)
+        upper = Greater(y, zero)
+        left = Less(x, zero)
+        more = Add(a, pi)
+        less = Sub(a, pi)
+        turned = Where(upper, more, less)
+        angle = Where(left, turned, a)
+        plain = Div(y, x)
+    }""")
+    y, x = np.float32([0, 1, -1, 2, np.nan]), np.float32([0, -1, -2, 3, 0])
+    angle, plain = on_pumice(model, {"y": y, "x": x})
+    np.testing.assert_allclose(angle, np.arctan2(y, x), 1e-6)
+    assert np.isnan(plain[0])
 
 
 def test_integer_powers_are_exact():

@@ -29,6 +29,18 @@ Operator binary(ScalarOp op, std::string_view inputs = "A:T B:T") {
   return elementwise_operator(lower, inputs);
 }
 
+/// A slope is level at the origin: see onnx/idioms.cpp.
+Operator division() {
+  const auto lower = [](Builder& b, const Call& call) {
+    return elementwise(b, operands(b, call), [&](const Exprs& x) {
+      const Expr quotient = Expr::apply(ScalarOp::div, x);
+      return call.flag("is_slope") ? select(equal(x[0], 0) & equal(x[1], 0), 0, quotient)
+                                   : quotient;
+    });
+  };
+  return elementwise_operator(lower, "A:T B:T");
+}
+
 /// The second input `op` the first.
 Operator swapped(ScalarOp op) {
   const auto lower = [op](Builder& b, const Call& call) {
@@ -159,7 +171,7 @@ void add_arithmetic(Registry& operators) {
   operators["Clip"] = lower_clip;
   operators["Cos"] = float_function(ir::cos);
   operators["Cosh"] = float_function(ops::cosh);
-  operators["Div"] = binary(div);
+  operators["Div"] = division();
   operators["Equal"] = binary(equal);
   operators["Erf"] = float_function(ir::erf);
   operators["Exp"] = float_function(ir::exp);
