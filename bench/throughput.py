@@ -68,9 +68,12 @@ def matrix_vector(folder: Path) -> None:
         nodes.append(helper.make_node("MatMul", [f"x{i}", f"w{i}"], [f"x{i + 1}"]))
     model = save(folder / "vector.onnx", nodes, {"x0": [1, SIDE]}, weights, TensorProto.FLOAT16)
     for kind, bits in {"model": 16, "int8": 8.5, "int4": 4.5}.items():
-        each = seconds(model, "--weights", kind) / MATRICES
-        rate = SIDE * WIDE * bits / 8 / each / 1e12
-        print(f"{SIDE} x {WIDE} with weights={kind}: {1e6 * each:.1f} us, {rate:.2f} TB/s")
+        times = pumice("bench", model, "--weights", kind)
+        each, launched = (1e3 * times[key] / MATRICES for key in ("gpu_ms", "resident_ms"))
+        print(
+            f"{SIDE} x {WIDE} with weights={kind}: {each:.1f} us on the device, "
+            f"{SIDE * WIDE * bits / 8 / each / 1e6:.2f} TB/s; {launched:.1f} us with the launch"
+        )
 
 
 def main() -> None:

@@ -38,7 +38,8 @@ constexpr int64_t attention_row_extra = 4;
 int64_t attention_shared_bytes(const Attention& attention, const Tile& tile,
                                const MatrixUnit& unit);
 
-/// The best first.
+/// The best first. `units_n` is a workgroup's fragments of a value's width, and `ahead` is for
+/// keys.
 std::vector<Tile> attention_tiles(const Attention& attention, const Target& target);
 
 }  // namespace pumice::kernels

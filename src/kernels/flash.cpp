@@ -27,9 +27,10 @@ class FlashKernel {
         unit_(task.target.matrix.value()),
         lanes_(unit_),
         height_(tile.workers_m * tile.units_m * unit_.m),
-        across_(ceil_div(mix_.columns.size(), unit_.n)),
+        rows_(std::min(height_, mix_.rows.size())),
+        across_(tile.units_n),
         threads_(tile.workers() * task.target.subgroup_size),
-        k_(task, {mix_.tiles(height_, mix_.columns.size()), threads_, task.target.subgroup_size}),
+        k_(task, {mix_.tiles(height_, across_ * unit_.n), threads_, task.target.subgroup_size}),
         access_(k_, task, mix_, height_, across_ * unit_.n),
         worker_(digits_of(k_.subgroup(), {tile.workers_m, tile.slices})) {}
 
@@ -37,8 +38,7 @@ class FlashKernel {
     for (int64_t i = 0; i < tile_.units_m; ++i) blocks_.push_back(start_block(i));
     const Sym steps = (mix_.depth.axes()[0].extent + (step_keys() * tile_.slices - 1)) /
                       (step_keys() * tile_.slices);
-    // Loading keys a step ahead hides the wait for them: 5 % of Whisper's encoder on an H200.
-    const bool loads_ahead = steps.range().hi > 2;
+    const bool loads_ahead = tile_.ahead > 0;
     Values keys = loads_ahead ? keys_from(first_key(0)) : Values();
     const auto carried = [&] {
       std::vector<Value*> values = kir::pointers_to(keys);
@@ -52,10 +52,12 @@ class FlashKernel {
     k_.loop_carrying(steps, carried, [&](const Sym& step) {
       const Sym first = first_key(step);
       const Values now = loads_ahead ? keys : keys_from(first);
+      // Few queries leave registers free for the values while the scores are computed.
+      Values values = loads_ahead && has_few_queries() ? values_from(first) : Values();
       const auto all_scores =
           map_each(blocks_, [&](const Block& block) { return scores(block, first, now); });
       if (loads_ahead) keys = keys_from(first_key(step + 1));
-      for (size_t i = 0; i < blocks_.size(); ++i) attend(blocks_[i], all_scores[i], first);
+      for (size_t i = 0; i < blocks_.size(); ++i) attend(blocks_[i], all_scores[i], first, values);
     });
     merge_and_store();
     return k_.complete();
@@ -72,10 +74,16 @@ class FlashKernel {
   };
 
   int64_t components() const { return lanes_.layouts().c.components(); }
+  bool has_few_queries() const { return rows_ < unit_.m; }
   int64_t step_keys() const { return Lanes::halves * unit_.k; }
   Sym first_key(const Sym& step) const { return (step * tile_.slices + worker_[1]) * step_keys(); }
   int64_t query_fragments() const {
     return round_up(ceil_div(attention_.width.size(), unit_.k), Lanes::halves);
+  }
+
+  /// Whether no lane has a query in this component, as in decoding. It is then left out.
+  bool is_idle(int64_t component) const {
+    return lanes_.a(k_.lane(), component, 0).row.range().lo >= rows_;
   }
 
   /// The depth of fragment `f` of a query or a key, beyond what the lanes add.
@@ -85,6 +93,7 @@ class FlashKernel {
     Block block = {(worker_[0] * tile_.units_m + i) * unit_.m};
     for (int64_t f = 0; f < query_fragments(); ++f) {
       block.queries.push_back(lanes_.fill(MatrixUse::a, [&](int64_t component) {
+        if (is_idle(component)) return k_.number(0, DType::f32);
         const auto [m, depth] = lanes_.a(k_.lane(), component, f % Lanes::halves);
         return k_.evaluate_or(
             attention_.query,
@@ -121,9 +130,10 @@ class FlashKernel {
       for (int64_t j = 0; j < across_; ++j) {
         values.push_back(lanes_.fill(MatrixUse::b, [&](int64_t component) {
           const auto [key, column] = lanes_.b_along_n(k_.lane(), component, half, j, across_);
-          return k_.evaluate_or(
-              attention_.value,
-              access_.batch() + mix_.depth.existing(first + key) + mix_.columns.at(column), {});
+          return k_.evaluate_or(attention_.value,
+                                access_.batch() + mix_.depth.existing(first + key) +
+                                    mix_.columns.at(access_.first_column() + column),
+                                {});
         }));
       }
     }
@@ -147,14 +157,20 @@ class FlashKernel {
     return halves;
   }
 
-  void attend(Block& block, const std::vector<Values>& halves, const Sym& first) {
+  /// Loads the step's `values` if they are not given.
+  void attend(Block& block, const std::vector<Values>& halves, const Sym& first, Values values) {
     Values top = block.top;
     for (const Values& half : halves) {
-      for (int64_t c = 0; c < components(); ++c)
-        top[lanes_.row_of(c)] = larger(top[lanes_.row_of(c)], half[c]);
+      for (int64_t c = 0; c < components(); ++c) {
+        if (!is_idle(c)) top[lanes_.row_of(c)] = larger(top[lanes_.row_of(c)], half[c]);
+      }
     }
     Values decay;
     for (size_t row = 0; row < top.size(); ++row) {
+      if (top[row].place() == block.top[row].place()) {  // all its components are idle
+        decay.push_back(top[row].like(1));
+        continue;
+      }
       top[row] = lanes_.across_row(ScalarOp::max, top[row]);
       decay.push_back(softmax_weight(block.top[row], top[row]));
       block.total[row] = block.total[row] * decay[row];
@@ -166,9 +182,10 @@ class FlashKernel {
         decayed.push_back(sum[c] * decay[lanes_.row_of(c)]);
       sum = matrix(sum.type(), decayed);
     }
-    const Values values = values_from(first);
+    if (values.empty()) values = values_from(first);
     for (int64_t half = 0; half < Lanes::halves; ++half) {
       const Value weights = lanes_.fill(MatrixUse::a, [&](int64_t c) {
+        if (is_idle(c)) return k_.number(0, DType::f32);
         const Value w = softmax_weight(halves[half][c], top[lanes_.row_of(c)]);
         block.total[lanes_.row_of(c)] = block.total[lanes_.row_of(c)] + w;
         return w;
@@ -180,19 +197,21 @@ class FlashKernel {
 
   /// A row of shared memory holds one slice's sums for a query, then its top and its total.
   int64_t pitch() const { return across_ * unit_.n + attention_row_extra; }
-  Sym place(const Sym& slice, const Sym& row) const { return (slice * height_ + row) * pitch(); }
+  Sym place(const Sym& slice, const Sym& row) const { return (slice * rows_ + row) * pitch(); }
 
   void publish(const kir::Buffer& partial) {
     std::vector<kir::Element> elements;
-    const Value always = k_.boolean(true);
     for (const Block& block : blocks_) {
       for (int64_t c = 0; c < components(); ++c) {
-        const Sym row = place(worker_[1], block.first_row + lanes_.a(k_.lane(), c, 0).row);
+        if (is_idle(c)) continue;
+        const Sym query = block.first_row + lanes_.a(k_.lane(), c, 0).row;
+        const Sym row = place(worker_[1], query);
+        const Value exists = k_.less(query, rows_);
         for (int64_t j = 0; j < across_; ++j) {
           elements.push_back(
-              {row + lanes_.c_along_n(k_.lane(), c, j, across_).column, block.sums[j][c], always});
+              {row + lanes_.c_along_n(k_.lane(), c, j, across_).column, block.sums[j][c], exists});
         }
-        const Value leads_row = k_.less(lanes_.a(k_.lane(), c, 0).column, 1);
+        const Value leads_row = k_.less(lanes_.a(k_.lane(), c, 0).column, 1) & exists;
         if (leads_row.is_false()) continue;
         elements.push_back({row + across_ * unit_.n, block.top[lanes_.row_of(c)], leads_row});
         elements.push_back({row + across_ * unit_.n + 1,
@@ -205,14 +224,14 @@ class FlashKernel {
   }
 
   void merge_and_store() {
-    constexpr int64_t run = 8;
     const int64_t width = across_ * unit_.n;
+    const int64_t run = has_few_queries() ? 4 : 8;
     const auto partial = kir::Buffer::shared(k_, "partial", DType::f32,
                                              attention_shared_bytes(attention_, tile_, unit_) / 4);
     publish(partial);
-    k_.loop(ceil_div(height_ * width, threads_ * run), [&](const Sym& round) {
-      const Syms at = digits_of((round * threads_ + k_.thread()) * run, {width, height_});
-      k_.when(k_.less(at[1], height_), [&] {
+    k_.loop(ceil_div(rows_ * width, threads_ * run), [&](const Sym& round) {
+      const Syms at = digits_of((round * threads_ + k_.thread()) * run, {width, rows_});
+      k_.when(k_.less(at[1], rows_), [&] {
         Value top = k_.number(-INFINITY, DType::f32);
         for (int64_t slice = 0; slice < tile_.slices; ++slice)
           top = larger(top, partial[place(slice, at[1]) + width]);
@@ -243,7 +262,8 @@ class FlashKernel {
   MatrixUnit unit_;
   Lanes lanes_;
   int64_t height_;
-  int64_t across_;  // fragments along a value's width
+  int64_t rows_;    // those of them that can hold a query
+  int64_t across_;  // fragments along this workgroup's part of a value's width
   int64_t threads_;
   Writer k_;
   TileAccess access_;

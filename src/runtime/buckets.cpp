@@ -21,14 +21,15 @@ std::string claim(std::string name, int64_t size, Sizes& sizes) {
   return name;
 }
 
-/// The smallest first.
-std::vector<DynamicAxis> dynamic_axes(std::span<const Port> ports, std::span<const Shape> shapes) {
+/// Those that have no variable yet, the smallest first.
+std::vector<DynamicAxis> dynamic_axes(std::span<const Port> ports, std::span<const Syms> shapes) {
   std::vector<DynamicAxis> axes;
   for (size_t input = 0; input < ports.size(); ++input) {
     const auto& declared = ports[input].shape;
     for (size_t axis = 0; axis < shapes[input].size(); ++axis) {
-      const int64_t size = shapes[input][axis];
-      if (size > 2 && !(declared && (*declared)[axis].size)) axes.push_back({input, axis, size});
+      const int64_t size = shapes[input][axis].constant();
+      if (shapes[input][axis].is_constant() && size > 2 && !(declared && (*declared)[axis].size))
+        axes.push_back({input, axis, size});
     }
   }
   std::ranges::stable_sort(axes, {}, &DynamicAxis::size);
@@ -56,7 +57,7 @@ void bind_sizes(std::span<const Port> ports, std::span<const Shape> shapes,
                 std::span<const Link> links, ops::Example& example) {
   const std::map<int64_t, Sym> lengths = bind_state(links, shapes, example);
   std::map<int64_t, Sym> addends = {{1, 1}, {2, 2}};
-  for (const auto& [input, axis, size] : dynamic_axes(ports, shapes)) {
+  for (const auto& [input, axis, size] : dynamic_axes(ports, example.shapes)) {
     Sym& extent = example.shapes[input][axis];
     for (const auto& [length, variable] : lengths) {
       if (extent.is_constant() && addends.contains(size - length))

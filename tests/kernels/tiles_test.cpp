@@ -257,6 +257,16 @@ TEST_P(AttentionTiles, SlicesOfTheKeysOfWhichTheLastIsEmpty) {
   check(attention(2, Sym::size("length", {65, 128}), 8), sliced(4), half_tolerance);
 }
 
+TEST_P(AttentionTiles, AFewQueriesWithTheirKeysLoadedAhead) {
+  const Sym keys = Sym::size("keys", {290, 512});
+  TestModel m;
+  const std::string scores = m.op("MatMul", {m.input({2, 3, 16}), m.input({2, 16, keys})});
+  m.output(m.op("MatMul", {m.op("Softmax", {scores}), m.input({2, keys, 28})}));
+  check(
+      m, [&](const Tile& t) { return t.ahead == 1 && t.units_n * opened.target.matrix->n < 28; },
+      half_tolerance);
+}
+
 TEST_P(AttentionTiles, SeveralUnitsAndWorkers) {
   const auto wanted = [](const Tile& t) {
     return t.units_m > 1 && t.workers_m > 1 && t.slices > 1;
