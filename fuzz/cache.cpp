@@ -32,9 +32,9 @@ class Entry {
     return {std::istreambuf_iterator<char>(file), {}};
   }
 
-  bool accepts(std::string_view file) const {
+  std::optional<std::string> load(std::string_view file) const {
     std::ofstream(path(), std::ios::binary) << file;
-    return cache_.load(key_).has_value();
+    return cache_.load(key_);
   }
 
  private:
@@ -46,7 +46,7 @@ class Entry {
   pumice::Fingerprint key_ = pumice::Fingerprint::of(1);
 };
 
-/// No fuzzer could guess a checksum, so the input damages a valid file. An edit is four bytes: a
+/// A fuzzer seldom finds a checksum, so the input damages a valid file. An edit is four bytes: a
 /// place, how many bytes to remove there, and a byte to insert and how often.
 std::string edited(std::string file, std::string_view edits) {
   for (; edits.size() >= 4; edits.remove_prefix(4)) {
@@ -62,6 +62,7 @@ void pumice::fuzz::read(std::string_view input) {
   static const Entry entry;
   const std::string valid = entry.store(input);
   const std::string damaged = edited(valid, input.substr(0, 4 * (1 + input.size() % 4)));
-  invariant(entry.accepts(damaged) == (damaged == valid), "a damaged file was misjudged");
-  invariant(!entry.accepts(input), "a file that was never stored was accepted");
+  invariant(entry.load(damaged).has_value() == (damaged == valid), "a damaged file was misjudged");
+  const std::optional<std::string> loaded = entry.load(input);
+  invariant(!loaded || entry.store(*loaded) == input, "a file that no store writes was accepted");
 }
