@@ -61,6 +61,8 @@ def run_tests(everything: bool, selection: Sequence[str]) -> None:
     _on_opencl(with_opencl, everything)
     _compile_for_amd(env, zoo)
     if everything:
+        say("==> With GPU-assisted validation")
+        _pytest(env | {"VK_LAYER_GPUAV_ENABLE": "1"}, "tests/python/test_field_cases.py")
         for features in REDUCED_DEVICES:
             say(f"==> With PUMICE_DISABLE={features}")
             _ctest(env | {"PUMICE_DISABLE": features}, "dev")

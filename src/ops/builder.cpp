@@ -118,6 +118,7 @@ void Builder::begin_operator(const std::string& name, bool keeps_fp32) {
 /// Every extent in the graph is the constant 0 or is assumed positive.
 bool Builder::has_elements(const Syms& shape) {
   require_rank(shape.size());
+  require_countable(shape);
   bool result = true;
   for (const Sym& extent : shape) {
     if (!at_least(extent, 0)) {

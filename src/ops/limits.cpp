@@ -8,6 +8,8 @@ namespace pumice::ops {
 namespace {
 
 constexpr size_t max_rank = 16;
+/// Beyond any memory, and small enough that sums and small multiples of sizes cannot overflow.
+constexpr int64_t max_elements = int64_t{1} << 48U;
 constexpr int max_atoms = 1024;
 
 /// Takes one from `budget` for each atom, as often as it occurs.
@@ -24,6 +26,12 @@ bool fits(const Sym& size, int& budget) {
 
 void require_rank(size_t rank) {
   require<UnsupportedError>(rank <= max_rank, "rank {} exceeds the limit of {}", rank, max_rank);
+}
+
+void require_countable(const Syms& shape) {
+  int64_t room = max_elements;
+  for (const Sym& extent : shape) room /= std::max<int64_t>(extent.range().lo, 1);
+  require<UnsupportedError>(room > 0, "the shape {} is too large for any memory", shape);
 }
 
 bool is_intricate(const Sym& size) {

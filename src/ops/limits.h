@@ -9,6 +9,8 @@ namespace pumice::ops {
 
 /// Throws UnsupportedError if no tensor may have so many axes.
 void require_rank(size_t rank);
+/// The same for so many elements, with each empty axis taken as one.
+void require_countable(const Syms& shape);
 
 /// Whether a size's formula has grown too long to follow further. One that names an earlier size
 /// twice doubles with each operator.

@@ -13,13 +13,16 @@ constexpr const char* validation_layer = "VK_LAYER_KHRONOS_validation";
 constexpr VkBool32 on = VK_TRUE;
 constexpr VkBool32 off = VK_FALSE;
 
-constexpr std::array<VkLayerSettingEXT, 3> validation_settings = {{
+constexpr std::array<VkLayerSettingEXT, 4> validation_settings = {{
     {validation_layer, "validate_sync", VK_LAYER_SETTING_TYPE_BOOL32_EXT, 1, &on},
     // Without it, the layer does not count what kernels read and write.
     {validation_layer, "syncval_shader_accesses_heuristic", VK_LAYER_SETTING_TYPE_BOOL32_EXT, 1,
      &on},
     // With it, spirv-val would skip the kernels that it has seen in an earlier process.
     {validation_layer, "check_shaders_caching", VK_LAYER_SETTING_TYPE_BOOL32_EXT, 1, &off},
+    // Without it, GPU-assisted validation takes all pointers of one type for one, and finds
+    // accesses out of bounds that are not there.
+    {validation_layer, "gpuav_safe_mode", VK_LAYER_SETTING_TYPE_BOOL32_EXT, 1, &on},
 }};
 
 void require_validation_layer(const Api& api) {
@@ -108,6 +111,9 @@ void Instance::listen() {
 VkBool32 Instance::receive(VkDebugUtilsMessageSeverityFlagBitsEXT /*severity*/,
                            VkDebugUtilsMessageTypeFlagsEXT /*types*/,
                            const VkDebugUtilsMessengerCallbackDataEXT* data, void* instance) {
+  // GPU-assisted validation reports the features that it turns on for its own use.
+  const std::string_view id = data->pMessageIdName != nullptr ? data->pMessageIdName : "";
+  if (id == "WARNING-Setting-Limit-Adjusted") return VK_FALSE;
   auto& self = *static_cast<Instance*>(instance);
   const std::scoped_lock lock(self.mutex_);
   self.messages_.emplace_back(data->pMessage);
