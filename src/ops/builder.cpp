@@ -85,6 +85,7 @@ Tensor Builder::input(const std::string& name, DType dtype, Syms shape) {
 }
 
 Tensor Builder::add_input(const std::string& name, DType dtype, Syms shape) {
+  require_countable(shape);
   graph_.inputs.push_back(
       graph_.add({Role::input, ir::Type::dense(dtype, std::move(shape)), name}));
   from_inputs_.insert(graph_.inputs.back());
@@ -95,6 +96,7 @@ Tensor Builder::random_state() { return add_input("random state", DType::u32, {4
 
 Tensor Builder::constant(const Array& array, const std::string& name) {
   const ir::Type type = ir::Type::dense(array.dtype(), ir::to_syms(array.shape()));
+  require_countable(type.shape);
   return handle(graph_.add({Role::constant, type, name, array}));
 }
 

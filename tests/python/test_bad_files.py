@@ -290,6 +290,11 @@ def sparse_terabyte(_folder):
     return sparse_dense(0, [2**40])
 
 
+@case("too large for any memory")
+def empty_input_with_an_endless_axis(_folder):
+    return model([node("Concat", ["x", "x"], axis=1)], x=[0, 2**62])
+
+
 @case("rank 17")
 def input_of_too_many_axes(_folder):
     return model([node("Relu", ["x"])], x=[1] * 17)
