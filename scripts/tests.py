@@ -89,6 +89,7 @@ def _on_swiftshader(env: Environment, everything: bool) -> None:
         _pytest(
             {**env, "VK_DRIVER_FILES": str(manifest)},
             "tests/python/test_field_cases.py",
+            "tests/python/test_float_rules.py",
             "tests/python/test_int64.py",
             *(conformance if everything else ["-k", "not texture"]),
         )

@@ -19,10 +19,16 @@ using kir::Values;
 
 Value abs(Value x) { return apply(ScalarOp::abs, {x}); }
 bool is_double(Value x) { return x.dtype() == DType::f64; }
-Value exp(Value x) { return is_double(x) ? doubles::exp(x) : apply(ScalarOp::exp, {x}); }
 Value floor(Value x) { return apply(ScalarOp::floor, {x}); }
 Value is_nan(Value x) { return apply(ScalarOp::is_nan, {x}); }
 Value with_sign_of(Value magnitude, Value x) { return select(x < 0, -magnitude, magnitude); }
+
+/// SwiftShader's clamps its argument, and so makes infinity of NaN.
+Value exp(Value x) {
+  if (is_double(x)) return doubles::exp(x);
+  const Value y = apply(ScalarOp::exp, {x});
+  return x.builder().dialect().strict_floats ? y : select(is_nan(x), x, y);
+}
 
 /// Coefficients from the highest power down.
 Value polynomial(Value x, std::initializer_list<double> coefficients) {

@@ -165,8 +165,9 @@ class Writer::Evaluator {
 
 kir::Dialect dialect_of(const Target& target) {
   const Features& features = target.features;
-  return {features.fp16, features.storage16, features.storage8, target.limits.grid_width,
-          features.int64};
+  return {features.fp16,     features.storage16,
+          features.storage8, target.limits.grid_width,
+          features.int64,    target.features.has_strict_floats};
 }
 
 bool reads_sizes(const ir::Graph& graph, const ir::Node& node) {

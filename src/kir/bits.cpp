@@ -1,14 +1,36 @@
 #include "kir/bits.h"
 
+#include <cmath>
+#include <utility>
+
 #include "kir/rounding.h"
 
 namespace pumice::kir {
+
+namespace {
+
+/// An fp16 number as a finite part to pack, and bits to add. SwiftShader packs an infinity as NaN,
+/// and lets a NaN spill into the other half.
+std::pair<Value, Value> without_specials(Value x) {
+  Builder& k = x.builder();
+  const auto bits = [&](double pattern) { return k.number(pattern, DType::u32); };
+  if (k.dialect().strict_floats) return {x, bits(0)};
+  const Value is_finite = apply(ScalarOp::abs, {x}) < INFINITY;
+  const Value special =
+      select(apply(ScalarOp::is_nan, {x}), bits(0x7e00), select(x < 0, bits(0xfc00), bits(0x7c00)));
+  return {select(is_finite, x, x.like(0)), select(is_finite, bits(0), special)};
+}
+
+}  // namespace
 
 Value pack_halves(Value low, Value high) {
   Builder& k = low.builder();
   if (k.dialect().fp16)
     return vector({low.cast(DType::f16), high.cast(DType::f16)}).bitcast({DType::u32});
-  return k.emit(Op::pack_halves, {DType::u32}, {vector({nearest_half(low), nearest_half(high)})});
+  const auto [first, first_bits] = without_specials(nearest_half(low));
+  const auto [second, second_bits] = without_specials(nearest_half(high));
+  return k.emit(Op::pack_halves, {DType::u32}, {vector({first, second})}) | first_bits |
+         (second_bits << 16);
 }
 
 Value unpack_half(Value bits, int64_t half) {

@@ -74,7 +74,8 @@ struct Dialect {
   bool storage16 = false;
   bool storage8 = false;
   int64_t grid_width = 65535;
-  bool int64 = false;  ///< Without it, the builder writes pairs of words instead.
+  bool int64 = false;          ///< Without it, the builder writes pairs of words instead.
+  bool strict_floats = false;  ///< The built-in functions are known to pass NaN on.
 };
 
 struct Launch {

@@ -1,6 +1,7 @@
 #include "kir/rounding.h"
 
 #include <cmath>
+
 #include "base/float_fields.h"
 
 namespace pumice::kir {

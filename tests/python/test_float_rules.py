@@ -41,3 +41,8 @@ def test_powers_of_special_values():
     x, y = (grid.copy() for grid in np.meshgrid(special, special))
     with np.errstate(all="ignore"):
         np.testing.assert_allclose(apply("Pow", x, y), np.power(x, y), rtol=1e-5)
+
+
+def test_nan_passes_through_exp():
+    x = np.float32([np.nan, np.inf, -np.inf, 0])
+    np.testing.assert_array_equal(apply("Exp", x), np.exp(x))
