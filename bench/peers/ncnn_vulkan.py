@@ -1,5 +1,6 @@
 """ncnn on Vulkan, with host arrays in and out. pnnx converts the model for it."""
 
+import os
 import re
 import subprocess
 from functools import cached_property
@@ -27,7 +28,8 @@ class Converted:
             for x in task.inputs.values()
         )
         command = [pnnx.EXEC_PATH, source.name, f"inputshape={shapes}", "fp16=0"]
-        if status := subprocess.run(command, cwd=source.parent, check=False).returncode:
+        env = os.environ | {"OMP_NUM_THREADS": "1"}  # All models are converted at once.
+        if status := subprocess.run(command, cwd=source.parent, env=env, check=False).returncode:
             raise CannotRunError(f"pnnx failed with status {status}")
         self.param, self.weights = (source.with_suffix(f".ncnn.{s}") for s in ("param", "bin"))
         # Only the example that it writes says which axis of each tensor became ncnn's batch.
@@ -46,6 +48,7 @@ class Converted:
 def from_torchscript(task: Task) -> Converted:
     source = task.scratch / "traced.pt"
     inputs = tuple(map(torch.from_numpy, task.inputs.values()))
+    torch.set_num_threads(1)
     torch.backends.mha.set_fastpath_enabled(False)
     with torch.no_grad():
         torch.jit.trace(MODELS[task.case.model].module(), inputs, check_trace=False).save(source)
