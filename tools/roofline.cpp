@@ -35,7 +35,7 @@ Roofline::Share Roofline::share(const KernelTime& time) {
 double Roofline::time_s(const Graph& graph, const Array& x) const {
   Session session(graph, options_);
   session.run({{"x", x}});
-  warm_up_on_device(session, session.time_on_device(1).resident_ms);
+  warm_up_on_device(session);
   return session.time_on_device(9).gpu_ms / 1e3;
 }
 

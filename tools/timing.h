@@ -25,15 +25,19 @@ class Stopwatch {
 /// Since the start, or since the device was last kept busy.
 inline Stopwatch lightly_loaded;
 
-/// Replays the last run, which takes about `run_ms`, for at least warm_up_ms. After seconds in
-/// which the host did most of the work the clock has fallen, and that is not enough: an H200 then
-/// copied at 1.6 TB/s, against its 3.9.
-inline void warm_up_on_device(Session& session, double run_ms) {
+/// Replays the last run for at least warm_up_ms, and returns about how long it takes. After seconds
+/// in which the host did most of the work the clock has fallen, and that is not enough: an H200
+/// then copied at 1.6 TB/s, against its 3.9.
+inline double warm_up_on_device(Session& session) {
   const double wanted_ms = lightly_loaded.ms() > 2000 ? 10 * warm_up_ms : warm_up_ms;
-  const int runs = run_ms < 10 ? 10 : 1;
-  for (const Stopwatch watch; run_ms < warm_up_ms && watch.ms() < wanted_ms;)
-    session.time_on_device(runs);
+  const Stopwatch watch;
+  const double run_ms = session.time_on_device(1).resident_ms;
+  // Each call records its commands anew, so it must keep the device busy for much longer than that.
+  const int runs =
+      static_cast<int>(std::clamp(warm_up_ms / 4 / std::max(run_ms, 1e-3), 1.0, 1000.0));
+  while (run_ms < warm_up_ms && watch.ms() < wanted_ms) session.time_on_device(runs);
   lightly_loaded = {};
+  return run_ms;
 }
 
 inline bool is_gpu(const DeviceInfo& device) {

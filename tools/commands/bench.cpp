@@ -131,7 +131,7 @@ Status bench(const Arguments& arguments) {
   timings.samples = timer.sample_runs();
   if (!is_reference(session.device())) {
     timings.dispatches = session.explain().dispatches;
-    warm_up_on_device(session, timings.percentile(50));
+    warm_up_on_device(session);
     timings.on_device = session.time_on_device(static_cast<int>(timings.samples.size()));
   }
   give_advice(session, arguments.options);

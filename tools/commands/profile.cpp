@@ -110,8 +110,7 @@ Status profile(const Arguments& arguments) {
   const Feeds feeds = typical_inputs(arguments, session);
   const Progress progress("timing");
   session.run(feeds);
-  const double run_ms = session.time_on_device(1).resident_ms;
-  warm_up_on_device(session, run_ms);
+  const double run_ms = warm_up_on_device(session);
   const std::vector<KernelTime> times = session.profile(sample_count(session.device(), run_ms));
 
   Roofline roofline(session.device(), arguments.options);
