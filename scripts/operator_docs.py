@@ -47,9 +47,9 @@ CONFORMANCE = """\
 with PyTorch from onnx 1.21, the source of their data. `tests/python/expected_failures.py` lists
 each test on tensors of numbers that fails, with the reason.
 
-Of the 2,141 node tests on tensors of numbers that draw no random numbers, an H200 passes 2,126, with
-buffers and with textures. It fails ImageDecoder's 9, 3 others on that list, and 3 of Attention in
-float16, whose expected values were rounded at each step.
+Of the 2,141 node tests on tensors of numbers that draw no random numbers, an H200 passes 2,126,
+with buffers and with textures. It fails ImageDecoder's 9, 3 others on that list, and 3 of Attention
+in float16, whose expected values were rounded at each step.
 
 Between those releases ONNX corrected the expected values of 16 node tests without a new opset.
 pumice follows 1.24, so it fails these tests of 1.21, as ONNX Runtime 1.32 does:
