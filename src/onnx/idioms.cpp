@@ -1,5 +1,6 @@
 #include "onnx/idioms.h"
 
+#include <algorithm>
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
@@ -48,16 +49,22 @@ void join_log_sum_exp(Operation& log, const Producers& producers) {
 /// NaN at the origin, where atan2 gives 0. A spectrum's empty bins are there, unless rounding
 /// errors happen to move them, and one NaN among their phases silences a whole vocoder.
 void mark_slopes_of_angles(ops::Model& model) {
+  if (std::ranges::count(model.operations, "Atan", &Operation::type) == 0) return;
   std::set<std::pair<std::string_view, std::string_view>> uses;  // of a first input, by type
+  std::unordered_set<std::string> read_otherwise;                // than by an Atan
+  for (const Port& output : model.outputs) read_otherwise.insert(output.name);
   for (const Operation& operation : model.operations) {
     const std::string& type = operation.type;
-    if ((type == "Atan" || type == "Less" || type == "Greater") && !operation.inputs.empty())
+    if ((type == "Atan" || type == "Less" || type == "Greater") && operation.domain.empty() &&
+        !operation.inputs.empty())
       uses.emplace(type, operation.inputs[0]);
+    if (type == "Atan") continue;
+    for (const std::string& name : names_read_by(operation)) read_otherwise.insert(name);
   }
   for (Operation& div : model.operations) {
     if (div.type == "Div" && div.inputs.size() == 2 && !div.outputs.empty() &&
-        uses.contains({"Atan", div.outputs[0]}) && uses.contains({"Greater", div.inputs[0]}) &&
-        uses.contains({"Less", div.inputs[1]})) {
+        uses.contains({"Atan", div.outputs[0]}) && !read_otherwise.contains(div.outputs[0]) &&
+        uses.contains({"Greater", div.inputs[0]}) && uses.contains({"Less", div.inputs[1]})) {
       div.attributes.emplace("is_slope", int64_t{1});
     }
   }

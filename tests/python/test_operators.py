@@ -117,6 +117,7 @@ def test_pytorchs_spelling_of_atan2_is_defined_at_the_origin():
         turned = Where(upper, more, less)
         angle = Where(left, turned, a)
         plain = Div(y, x)
+        unused = Atan(plain)
     }""")
     y, x = np.float32([0, 1, -1, 2, np.nan]), np.float32([0, -1, -2, 3, 0])
     angle, plain = on_pumice(model, {"y": y, "x": x})
