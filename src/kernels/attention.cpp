@@ -32,6 +32,7 @@ std::optional<Tile> decoding_tile(const Attention& attention, int64_t steps, int
   const Tile tile = {.units_n = across % 2 == 0 ? across / 2 : across,
                      .slices = std::min<int64_t>(steps, 8),
                      .ahead = 1};
+  // A software driver takes it for any number of heads, so that tests meet it.
   const bool suits = attention.mix.rows.size() < unit.m &&
                      attention.width.size() <= max_fragments / 2 * unit.k &&
                      (target.is_software ||
@@ -85,7 +86,7 @@ std::vector<Tile> attention_tiles(const Attention& attention, const Target& targ
   const int64_t across = ceil_div(attention.mix.columns.size(), unit.n);
   std::vector<std::pair<double, Tile>> priced;
   if (const auto tile = decoding_tile(attention, steps, across, target))
-    priced.emplace_back(target.is_software ? INFINITY : 0, *tile);
+    priced.emplace_back(0, *tile);
   for (const int64_t units : {1, 2}) {
     for (const int64_t workers : {1, 2, 4}) {
       for (const int64_t slices : {1, 2, 3, 4, 6, 8, 9, 11}) {
