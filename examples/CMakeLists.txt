@@ -8,9 +8,9 @@ endif()
 set(PUMICE_LIBRARY pumice::pumice CACHE STRING "What the examples link: this, or pumice::shared")
 find_path(PUMICE_VULKAN_INCLUDE vulkan/vulkan_core.h)
 
-# Each file is a program. Those with "vulkan" in their name need Vulkan's headers.
+# Each file is a program. Those with "vulkan" in their name need Vulkan's headers, and dlopen.
 file(GLOB programs CONFIGURE_DEPENDS *.c *.cpp)
-if(NOT PUMICE_VULKAN_INCLUDE)
+if(NOT PUMICE_VULKAN_INCLUDE OR WIN32)
   list(FILTER programs EXCLUDE REGEX "vulkan[^/]*$")
 endif()
 foreach(source IN LISTS programs)
