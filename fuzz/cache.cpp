@@ -62,7 +62,9 @@ void pumice::fuzz::read(std::string_view input) {
   static const Entry entry;
   const std::string valid = entry.store(input);
   const std::string damaged = edited(valid, input.substr(0, 4 * (1 + input.size() % 4)));
-  invariant(entry.load(damaged).has_value() == (damaged == valid), "a damaged file was misjudged");
-  const std::optional<std::string> loaded = entry.load(input);
-  invariant(!loaded || entry.store(*loaded) == input, "a file that no store writes was accepted");
+  // Either may be another valid file, since libFuzzer learns checksums from comparisons.
+  for (const std::string_view file : {std::string_view(damaged), input}) {
+    const std::optional<std::string> loaded = entry.load(file);
+    invariant(!loaded || entry.store(*loaded) == file, "a file that no store writes was accepted");
+  }
 }
