@@ -20,6 +20,7 @@ constexpr int64_t max_folded_points = 4096;
 /// So are all but the smallest, once this much has been folded.
 constexpr size_t max_folded_bytes = size_t{1} << 28U;
 constexpr int64_t always_folded_points = 32;
+constexpr int64_t max_table_elements = int64_t{1} << 25U;
 /// One recurrent layer can be a hundred thousand of them, and a loop can repeat it.
 constexpr size_t max_values = 2'000'000;
 
@@ -93,6 +94,14 @@ Tensor Builder::add_input(const std::string& name, DType dtype, Syms shape) {
 }
 
 Tensor Builder::random_state() { return add_input("random state", DType::u32, {4}); }
+
+Array Builder::new_table(DType dtype, const Shape& shape) {
+  table_elements_ = checked_add(table_elements_, element_count(shape));
+  require<UnsupportedError>(table_elements_ <= max_table_elements,
+                            "with a table of {}, the model exceeds the limit of {} table elements",
+                            shape, max_table_elements);
+  return {dtype, shape};
+}
 
 Tensor Builder::constant(const Array& array, const std::string& name) {
   const ir::Type type = ir::Type::dense(array.dtype(), ir::to_syms(array.shape()));

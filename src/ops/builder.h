@@ -70,6 +70,9 @@ class Builder {
 
   Tensor input(const std::string& name, DType dtype, Syms shape);
   Tensor constant(const Array& array, const std::string& name = "");
+  /// Zeros, for a constant that the host computes and whose size is a number from the model. Throws
+  /// UnsupportedError once a program has asked for too many.
+  Array new_table(DType dtype, const Shape& shape);
   void output(const std::string& name, const Tensor& tensor);
   /// The nodes that follow come from this operator.
   void begin_operator(const std::string& name, bool keeps_fp32);
@@ -144,6 +147,7 @@ class Builder {
   bool has_contents_;
   bool keeps_fp32_ = false;
   size_t folded_bytes_ = 0;
+  int64_t table_elements_ = 0;
   /// The elements of small integer tensors that are computed from sizes.
   std::unordered_map<ir::ValueId, Syms> symbolic_;
   /// The inputs, and all that is computed from their elements.

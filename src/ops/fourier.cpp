@@ -12,7 +12,8 @@ namespace {
 
 /// Up to this length a transform is one product with a matrix, of at most 4 MiB in fp32.
 constexpr int64_t max_direct_length = 512;
-/// It bounds the tables of roots, which the host computes.
+/// The host computes so many roots of unity. More are products of two tables.
+constexpr int64_t max_table_length = 4096;
 constexpr int64_t max_length = int64_t{1} << 24;
 
 /// The sine of `part / whole` of a turn: exactly 0 or 1 where it should be, and as symmetric.
@@ -61,20 +62,29 @@ class Transformer {
   }
 
  private:
-  /// [count, 2]: the unit numbers at `part(n) / whole` of a turn, in the transform's direction.
-  Tensor roots(int64_t count, int64_t whole,
-               const std::function<int64_t(int64_t)>& part = std::identity()) const {
-    Array table(dtype_, {count, 2});
+  /// [count, 2]: the unit numbers at `n * step / whole` of a turn, in the transform's direction.
+  Tensor tabulated(int64_t count, int64_t step, int64_t whole) const {
+    Array table = b_.new_table(dtype_, {count, 2});
     for (int64_t i = 0; i < table.size(); ++i) {
-      const int64_t turned = sign_ * (part(i / 2) % whole);
+      const int64_t turned = sign_ * step * (i / 2);
       const double value = sine_of_turn(4 * turned + (i % 2 == 0 ? whole : 0), 4 * whole);
-      write_element(table, i, Expr::number(value, dtype_).scalar());
+      write_element(table, i, convert(Scalar::from_real(value), DType::f64, dtype_));
     }
     return b_.constant(table);
   }
 
+  /// [count, 2]: the roots of unity.
+  Tensor roots(int64_t count) const {
+    if (count <= max_table_length) return tabulated(count, 1, count);
+    const Tensor coarse = tabulated(ceil_div(count, max_table_length), max_table_length, count);
+    const Tensor fine = tabulated(max_table_length, 1, count);
+    return b_.map({count, 2}, [&](const Index& i) {
+      return times(coarse, {i[0] / max_table_length, 0}, fine, i[0] % max_table_length, i[1]);
+    });
+  }
+
   Tensor directly(const Tensor& x, int64_t length, int64_t bins) const {
-    const Tensor w = roots(length, length);
+    const Tensor w = roots(length);
     const int axis = x.axis(-2);
     return b_.contract(ending_in(x.shape(), 2, {bins, 2}), {x.dim(-1), length},
                        [&](const Index& i, const Index& r) {
@@ -91,7 +101,7 @@ class Transformer {
           return x(ending_in(i, 3, {i[axis + 1] * columns + i[axis], i.back()}));
         });
     const Tensor halfway = transform(by_column, rows);
-    const Tensor w = roots(rows * columns, rows * columns);
+    const Tensor w = roots(rows * columns);
     const Tensor by_row = b_.map(ending_in(x.shape(), 2, {rows, columns, 2}), [&](const Index& i) {
       const Index source = ending_in(i, 3, {i[axis + 1], i[axis], 0});
       return times(halfway, source, w, i[axis] * i[axis + 1], i.back());
@@ -107,9 +117,17 @@ class Transformer {
     const int axis = x.axis(-2);
     const int64_t padded = ceil_power_of_two(2 * length - 1);
     const Syms shape = ending_in(x.shape(), 2, {padded, 2});
-    const Tensor chirp = roots(length, 2 * length, [](int64_t n) { return n * n; });
-    const Tensor filter = roots(padded, 2 * length, [&](int64_t n) {
-      return -std::min(n, padded - n) * std::min(n, padded - n);
+    const Tensor w = roots(2 * length);
+    const auto at_square_of = [&](const Sym& n, const Sym& part) {
+      const Expr wide = Expr::index(n).cast(DType::i64);
+      const Expr root = wide * wide % static_cast<double>(2 * length);
+      return w.at({root.cast(DType::i32), Expr::index(part)});
+    };
+    const Tensor chirp =
+        b_.map({length, 2}, [&](const Index& i) { return at_square_of(i[0], i[1]); });
+    const Tensor filter = b_.map({padded, 2}, [&](const Index& i) {
+      const Expr part = at_square_of(min(i[0], padded - i[0]), i[1]);
+      return select(Expr::nonnegative(-i[1]), part, -part);
     });
     const Tensor signal = b_.map(shape, [&](const Index& i) {
       return select(ir::within(i[axis], length), times(x, i, chirp, i[axis], i.back()), 0);

@@ -13,6 +13,8 @@ namespace {
 using Fractions = std::vector<Fraction>;
 
 constexpr int64_t max_term = int64_t{1} << 24;
+/// Outside any tensor that a device can hold, with room for a filter's offsets in 32 bits.
+constexpr int32_t farthest = INT32_MAX - (1 << 19);
 
 /// The first convergent of `value` that is the same float: 3/5 for 0.6f, which is what was meant.
 Fraction as_fraction(double value) {
@@ -100,24 +102,28 @@ Line source_line(Builder& b, const std::string& mode, const ResizedAxis& axis) {
   return {2 * q, q - p, 2 * p};
 }
 
-/// For lines whose arithmetic overflows a kernel's 32 bits.
+/// For lines whose arithmetic overflows 32 bits. The tables are constant, so no run pays for the
+/// wide division.
 Position look_up(Builder& b, const Line& line, const Sym& count, const Sym& i) {
+  const auto wide = [](int64_t n) { return Expr::literal(Scalar::from_integer(n), DType::i64); };
+  const int64_t length = b.fix(count);
   const int64_t slope = b.fix(line.slope);
   const int64_t offset = b.fix(line.offset);
-  const int64_t denominator = b.fix(line.denominator);
-  const Shape shape = {b.fix(count)};
-  require<UnsupportedError>(shape[0] <= max_term * 4, "an axis of {} is too long to resize",
-                            shape[0]);
-  std::vector<int32_t> wholes;
-  std::vector<double> fractions;
-  for (int64_t k = 0; k < shape[0]; ++k) {
-    const int64_t numerator = checked_add(checked_mul(slope, k), offset);
-    wholes.push_back(static_cast<int32_t>(floor_div(numerator, denominator)));
-    fractions.push_back(static_cast<double>(floor_mod(numerator, denominator)) /
-                        static_cast<double>(denominator));
-  }
-  const std::vector<float> narrow(fractions.begin(), fractions.end());
-  return {b.constant(Array(shape, wholes))({i}), b.constant(Array(shape, narrow))({i})};
+  checked_add(checked_mul(slope, length), offset);
+  const Expr denominator = wide(b.fix(line.denominator));
+  const auto numerator = [&](const Index& k) {
+    return Expr::index(k[0]).cast(DType::i64) * wide(slope) + wide(offset);
+  };
+  const auto is_rounded_up = [&](const Index& k) { return numerator(k) % denominator < 0; };
+  const Tensor wholes = b.map({length}, [&](const Index& k) {
+    const Expr whole = numerator(k) / denominator - is_rounded_up(k).cast(DType::i64);
+    return min(max(whole, -farthest), farthest).cast(DType::i32);
+  });
+  const Tensor fractions = b.map({length}, [&](const Index& k) {
+    const Expr rest = numerator(k) % denominator + select(is_rounded_up(k), denominator, 0);
+    return rest.cast(DType::f32) / denominator.cast(DType::f32);
+  });
+  return {wholes({i}), fractions({i})};
 }
 
 }  // namespace

@@ -285,7 +285,9 @@ def as_parts(z):
     return np.stack([z.real, z.imag], axis=-1).astype(np.float32)
 
 
-@pytest.mark.parametrize("length", [100, 600, 521], ids=["direct", "factored", "prime"])
+@pytest.mark.parametrize(
+    "length", [100, 600, 521, 4099], ids=["direct", "factored", "prime", "long"]
+)
 def test_dft_pads_and_transforms_a_middle_axis(rng, length):
     x = floats(rng, 2, 90, 3, 2)
     expected = np.fft.fft(x[..., 0] + 1j * x[..., 1], length, axis=1)

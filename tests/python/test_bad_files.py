@@ -348,6 +348,14 @@ def n_gram_as_long_as_a_book(_folder):
     return model([node("TfIdfVectorizer", ["tokens"], **pool)], [integers("tokens", 1)])
 
 
+@case("limit of 33554432 table elements")
+def many_large_vocabularies(_folder):
+    pool = {"pool_int64s": [1], "ngram_counts": [0], "ngram_indexes": [2**23], "mode": "TF"}
+    pool |= {"min_gram_length": 1, "max_gram_length": 1, "max_skip_count": 0}
+    nodes = [node("TfIdfVectorizer", ["tokens"], f"t{i}", **pool) for i in range(1000)]
+    return model([*nodes, node("Sum", [n.output[0] for n in nodes])], [integers("tokens", 1)])
+
+
 @pytest.mark.parametrize(("build", "cause"), CASES)
 def test_the_message_names_the_cause(tmp_path, build, cause):
     (tmp_path / SCRATCH).write_bytes(WEIGHTS.tobytes())

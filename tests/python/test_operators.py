@@ -213,6 +213,14 @@ def test_resize_of_an_axis_whose_positions_overflow_32_bits():
     np.testing.assert_array_equal(y, np.arange(50000) * 70001 // 50000)
 
 
+def test_resize_blends_at_positions_that_overflow_32_bits():
+    """The first lie before the axis."""
+    x = normal(50001)
+    (y,) = on_pumice(*make_model("Resize", [x], [None, None, [70000]], mode="linear"))
+    positions = (np.arange(70000) + 0.5) * 50001 / 70000 - 0.5
+    np.testing.assert_allclose(y, np.interp(positions, np.arange(50001), x), atol=1e-5)
+
+
 def floats(*values):
     return np.float32(values)
 

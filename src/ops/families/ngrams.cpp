@@ -1,5 +1,6 @@
 // TfIdfVectorizer, on integers.
 #include <algorithm>
+#include <map>
 
 #include "base/lists.h"
 #include "ops/compose.h"
@@ -8,7 +9,6 @@
 namespace pumice::ops {
 namespace {
 
-constexpr int64_t max_features = int64_t{1} << 24;
 /// An n-gram is matched by one expression, which is as deep as it is long.
 constexpr size_t max_gram_length = 256;
 
@@ -53,21 +53,19 @@ Tensor count_pool(Builder& b, const Call& call, const Tensor& tokens) {
   return concat(b, counts, 1);
 }
 
-/// A row for each feature: the n-grams that count towards it, then -1.
-Array grams_by_feature(const Ints& features) {
+/// A row for each feature: the n-grams that count towards it, numbered from 1, and then zeros.
+Array grams_by_feature(Builder& b, const Ints& features) {
   require(!features.empty() && std::ranges::min(features) >= 0 &&
-              std::ranges::max(features) < max_features,
+              std::ranges::max(features) < INT32_MAX,
           "ngram_indexes is empty or out of range");
-  std::vector<int64_t> used(std::ranges::max(features) + 1);
-  for (const int64_t feature : features) ++used[feature];
-  const int64_t width = std::ranges::max(used);
-  require<UnsupportedError>(std::ssize(used) * width <= max_features,
-                            "too many n-grams share a feature");
-  std::vector<int32_t> table(used.size() * width, -1);
-  for (int32_t gram = 0; gram < std::ssize(features); ++gram) {
-    table[features[gram] * width + --used[features[gram]]] = gram;
+  std::map<int64_t, int64_t> used;
+  int64_t width = 0;
+  for (const int64_t feature : features) width = std::max(width, ++used[feature]);
+  Array table = b.new_table(DType::i32, {std::ranges::max(features) + 1, width});
+  for (int32_t gram = 0; const int64_t feature : features) {
+    write_element(table, feature * width + --used[feature], Scalar::from_integer(++gram));
   }
-  return {{std::ssize(used), width}, table};
+  return table;
 }
 
 /// The counts of the pool's n-grams, as the mode weights them.
@@ -92,12 +90,12 @@ Results lower_tf_idf(Builder& b, const Call& call) {
   const auto& features = call.attribute<Ints>("ngram_indexes");
   require(counts.dim(1) == std::ssize(features),
           "the pool has {} n-grams, but ngram_indexes has {}", counts.dim(1), features.size());
-  const Tensor grams = b.constant(grams_by_feature(features));
+  const Tensor grams = b.constant(grams_by_feature(b, features));
   const Tensor scores = weighted(b, call, counts);
   const Tensor y =
       b.reduce(ScalarOp::add, {counts.dim(0), grams.dim(0)}, {grams.dim(1)},
                [&](const Index& i, const Index& r) {
-                 const Expr gram = grams({i[1], r[0]});
+                 const Expr gram = grams({i[1], r[0]}) - 1;
                  return select(gram < 0, 0, scores.at({Expr::index(i[0]), max(gram, 0)}));
                });
   return x.rank() == 1 ? drop_axes(b, y, {0}) : y;

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/integers.h"
 #include "base/lists.h"
 #include "ops/compose.h"
 #include "ops/families.h"
@@ -10,9 +11,6 @@
 
 namespace pumice::ops {
 namespace {
-
-/// It bounds the table of edges, which the host computes.
-constexpr int64_t max_mel_bins = int64_t{1} << 20;
 
 /// The positive number in an input, which is optional if there is a `fallback`.
 int64_t count_from(Builder& b, const Call& call, size_t input, std::string_view what,
@@ -120,21 +118,19 @@ Array mel_edges(Builder& b, const Call& call, int64_t filters, int64_t length) {
           "the edges {} and {} do not suit a sample rate of {}", lower, upper, rate);
   constexpr double corner_hertz = 700;  // the mel scale is linear below it, and logarithmic above
   const double low = std::log1p(lower / corner_hertz);
-  const double step = (std::log1p(upper / corner_hertz) - low) / static_cast<double>(filters + 2);
-  std::vector<float> edges;
-  for (int64_t i = 0; i < filters + 2; ++i) {
+  Array edges = b.new_table(DType::f32, {checked_add(filters, 2)});
+  const double step = (std::log1p(upper / corner_hertz) - low) / static_cast<double>(edges.size());
+  for (int64_t i = 0; i < edges.size(); ++i) {
     const double frequency = corner_hertz * std::expm1(low + step * static_cast<double>(i));
-    edges.push_back(
-        static_cast<float>(std::floor((static_cast<double>(length) + 1) * frequency / rate)));
+    const double bin = std::floor((static_cast<double>(length) + 1) * frequency / rate);
+    write_element(edges, i, Scalar::from_real(bin));
   }
-  return {{filters + 2}, edges};
+  return edges;
 }
 
 Results lower_mel_weight_matrix(Builder& b, const Call& call) {
   const int64_t filters = count_from(b, call, 0, "num_mel_bins");
   const int64_t length = count_from(b, call, 1, "dft_length");
-  require<UnsupportedError>(filters <= max_mel_bins, "{} mel bins exceed the limit of {}", filters,
-                            max_mel_bins);
   const DType dtype = output_type(call) == DType::f64 ? DType::f64 : DType::f32;
   const Tensor edges = cast(b, b.constant(mel_edges(b, call, filters, length)), dtype);
   return b.map({length / 2 + 1, filters}, [&](const Index& i) {
