@@ -16,9 +16,10 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from onnx import TensorProto, helper
+from onnx import helper
 
 import pumice
+from saving import save
 
 ROUNDS = 5
 WARM_UP_SECONDS = 0.5
@@ -51,11 +52,7 @@ def warm_up(action: Callable[[], object]) -> None:
 
 
 def write_one_node(folder: Path) -> Path:
-    x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [16]) for name in "xy")
-    graph = helper.make_graph([helper.make_node("Relu", ["x"], ["y"])], "one", [x], [y])
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)])
-    (folder / "one.onnx").write_bytes(model.SerializeToString())
-    return folder / "one.onnx"
+    return save(folder / "one.onnx", [helper.make_node("Relu", ["x"], ["y"])], {"x": [16]})
 
 
 def first_result(model: Path, cache: Path) -> tuple[float, float]:

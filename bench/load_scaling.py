@@ -19,6 +19,8 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from saving import save
+
 WIDTH = 32
 MATRIX_SIDE = 2752  # 30 MB in float32
 MEGABYTE = 1e6
@@ -55,14 +57,8 @@ class Model:
         self.weights.append(weight)
         return name
 
-    def save(self, result: str) -> Path:
-        x = helper.make_tensor_value_info("x", TensorProto.FLOAT, [8, self.width])
-        y = helper.make_empty_tensor_value_info(result)
-        graph = helper.make_graph(self.nodes, "scaling", [x], [y], self.weights)
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)])
-        path = self.folder / "model.onnx"
-        path.write_bytes(model.SerializeToString())
-        return path
+    def save(self) -> Path:
+        return save(self.folder / "model.onnx", self.nodes, {"x": [8, self.width]}, self.weights)
 
 
 def layers(folder: Path, nodes: int) -> Path:
@@ -72,7 +68,7 @@ def layers(folder: Path, nodes: int) -> Path:
         normed = m.op("LayerNormalization", x, m.weight(1))
         summed = m.op("Add", m.op("MatMul", normed, m.weight(2)), m.weight(1))
         x = m.op("Add", x, m.op("Relu", summed))
-    return m.save(x)
+    return m.save()
 
 
 def chain(folder: Path, nodes: int) -> Path:
@@ -80,7 +76,7 @@ def chain(folder: Path, nodes: int) -> Path:
     m, x = Model(folder), "x"
     while len(m.nodes) < nodes:
         x = m.op("Tanh", m.op("Add", x, m.weight(1)))
-    return m.save(x)
+    return m.save()
 
 
 def branches(folder: Path, nodes: int) -> Path:
@@ -89,7 +85,7 @@ def branches(folder: Path, nodes: int) -> Path:
     while len(m.nodes) < nodes:
         branch = m.op("Relu", m.op("MatMul", "x", m.weight(2)))
         total = m.op("Add", total, m.op("MatMul", branch, m.weight(2)))
-    return m.save(total)
+    return m.save()
 
 
 def weights(folder: Path, megabytes: int) -> Path:
@@ -99,7 +95,7 @@ def weights(folder: Path, megabytes: int) -> Path:
     for _ in range(max(round(megabytes * MEGABYTE / matrix.nbytes), 1)):
         matrix *= 0.999
         x = m.op("Relu", m.op("MatMul", x, m.external_weight(matrix)))
-    return m.save(x)
+    return m.save()
 
 
 class Case(NamedTuple):

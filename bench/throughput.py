@@ -4,34 +4,19 @@ import argparse
 import json
 import subprocess
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 from onnx import TensorProto, helper, numpy_helper
+
+from saving import save
 
 SIDE = 4096
 CHAIN_SIDE = 8192
 WIDE = 14336
 # So many that even in int4 they are four times an H100's cache.
 MATRICES = 6
-
-
-def save(
-    path: Path,
-    nodes: Sequence[onnx.NodeProto],
-    inputs: dict[str, list[int]],
-    weights: Sequence[TensorProto] = (),
-    dtype: int = TensorProto.FLOAT,
-) -> Path:
-    ports = [helper.make_tensor_value_info(name, dtype, shape) for name, shape in inputs.items()]
-    result = helper.make_empty_tensor_value_info(nodes[-1].output[0])
-    graph = helper.make_graph(nodes, path.stem, ports, [result], weights)
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)])
-    path.write_bytes(model.SerializeToString())
-    return path
 
 
 def pumice(command: str, model: Path, *options: str) -> Any:

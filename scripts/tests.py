@@ -110,10 +110,12 @@ def _compile_for_amd(env: Environment, zoo: Path | None) -> None:
     if manifest := drivers.radv():
         workspace.build("compile_kernels")
         tool = next((workspace.BUILDS / "dev").rglob("compile_kernels"))
-        sample = workspace.BUILDS / "zoo_sample.onnx"
         with step("Compiling kernels for AMD"):
-            run("python", "tests/python/zoo_sample.py", sample, env=env)
-            models = sorted(zoo.glob("*/model.onnx")) if zoo else [sample]
+            if zoo:
+                models = sorted(zoo.glob("*/model.onnx"))
+            else:
+                models = [workspace.BUILDS / "zoo_sample.onnx"]
+                run("python", "tests/python/zoo_sample.py", *models, env=env)
             run("python", "bench/amd_compiler.py", tool, manifest, *models, env=env)
 
 
