@@ -177,6 +177,10 @@ Sym make_atom(Atom atom) {
   return Sym::sum({{std::make_shared<const Atom>(std::move(atom)), 1}}, 0);
 }
 
+bool Sym::Term::is_of(const Sym& other) const {
+  return other.atom() != nullptr && other.atom()->fingerprint == atom->fingerprint;
+}
+
 Sym Sym::size(std::string name, Range range) {
   return make_atom({.kind = Atom::Kind::size, .name = std::move(name), .range = range});
 }

@@ -21,6 +21,8 @@ namespace pumice {
 struct Range {
   int64_t lo = 0;
   int64_t hi = 0;
+
+  bool fits_int32() const { return lo >= INT32_MIN && hi <= INT32_MAX; }
 };
 
 struct Atom;
@@ -33,6 +35,9 @@ class Sym {
   struct Term {
     std::shared_ptr<const Atom> atom;
     int64_t coefficient;
+
+    /// Whether it is a multiple of `other`, which is one atom.
+    bool is_of(const Sym& other) const;
   };
 
   Sym(int64_t value = 0) : constant_(value) {}  // NOLINT(google-explicit-constructor)
@@ -107,8 +112,12 @@ Sym sign_test(const Sym& a);
 Sym flatten(std::span<const Sym> index, std::span<const Sym> shape);
 Syms unflatten(Sym position, std::span<const Sym> shape);
 
+/// Whether `test` holds for the term of any variable in `a`. It may be asked twice about one.
+bool any_variable(const Sym& a, const std::function<bool(const Sym::Term&)>& test);
 /// The variables in `a`, sizes included, each once.
 Syms variables_of(const Sym& a);
+/// Appends those that `variables` lacks.
+void add_variables(const Sym& a, Syms& variables);
 bool depends_on(const Sym& a, const Sym& variable);
 
 /// The value when the sizes are as given. There must be no index variable.

@@ -10,12 +10,16 @@
 namespace pumice {
 namespace {
 
-void collect_variables(const Sym& a, std::set<Fingerprint>& seen, Syms& found) {
-  for (const Sym::Term& term : a.terms()) {
-    if (!seen.insert(term.atom->fingerprint).second) continue;
-    if (term.atom->is_variable()) found.push_back(atom_of(term));
-    for (const Sym& operand : term.atom->operands) collect_variables(operand, seen, found);
-  }
+using TermTest = std::function<bool(const Sym::Term&)>;
+
+/// Only formulas are noted in `seen`, so that a plain sum of variables allocates nothing.
+bool search(const Sym& a, const TermTest& test, std::set<Fingerprint>& seen) {
+  return std::ranges::any_of(a.terms(), [&](const Sym::Term& term) {
+    if (term.atom->is_variable()) return test(term);
+    return seen.insert(term.atom->fingerprint).second &&
+           std::ranges::any_of(term.atom->operands,
+                               [&](const Sym& operand) { return search(operand, test, seen); });
+  });
 }
 
 Sym rebuild(Atom::Kind kind, const Syms& operands) {
@@ -56,14 +60,28 @@ std::string atom_text(const Atom& atom) {
 
 }  // namespace
 
-Syms variables_of(const Sym& a) {
+bool any_variable(const Sym& a, const TermTest& test) {
   std::set<Fingerprint> seen;
+  return search(a, test, seen);
+}
+
+Syms variables_of(const Sym& a) {
   Syms found;
-  collect_variables(a, seen, found);
+  add_variables(a, found);
   return found;
 }
 
-bool depends_on(const Sym& a, const Sym& variable) { return contains(variables_of(a), variable); }
+void add_variables(const Sym& a, Syms& variables) {
+  any_variable(a, [&](const Sym::Term& term) {
+    if (std::ranges::none_of(variables, [&](const Sym& known) { return term.is_of(known); }))
+      variables.push_back(a.atom() == term.atom.get() ? a : atom_of(term));
+    return false;
+  });
+}
+
+bool depends_on(const Sym& a, const Sym& variable) {
+  return any_variable(a, [&](const Sym::Term& term) { return term.is_of(variable); });
+}
 
 int64_t evaluate(const Sym& a, const Sizes& sizes) {
   int64_t value = a.constant();

@@ -96,16 +96,25 @@ std::vector<ValueId> Node::outputs() const {
 int64_t Node::terms() const { return product(extents_of(concatenated(axes, inner))).range().hi; }
 
 Syms Node::sizes() const {
-  Syms mentioned = concatenated(extents_of(axes), extents_of(inner));
-  for (const Store& store : stores)
-    mentioned = concatenated(concatenated(mentioned, store.index), store.conditions);
-  for (const Node& stage : stages) mentioned = concatenated(mentioned, stage.sizes());
-  Syms found = variables_in(concatenated(index_exprs(mentioned), expressions()));
+  Syms found;
+  for (const Axis& axis : concatenated(axes, inner)) add_variables(axis.extent, found);
+  for (const Store& store : stores) {
+    for (const Sym& a : concatenated(store.index, store.conditions)) add_variables(a, found);
+  }
+  for (const Node& stage : stages) {
+    for (const Sym& size : stage.sizes()) add_unique(found, size);
+  }
+  for (const Sym& variable : variables_in(expressions())) add_unique(found, variable);
   std::erase_if(found, [](const Sym& variable) { return variable.has_index(); });
   return found;
 }
 
-bool Node::is_inner(const Store& store) const { return uses_any(index_exprs(store.index), inner); }
+bool Node::is_inner(const Store& store) const {
+  return std::ranges::any_of(inner, [&](const Axis& axis) {
+    return std::ranges::any_of(store.index,
+                               [&](const Sym& a) { return depends_on(a, axis.index); });
+  });
+}
 
 bool Node::checks_indices() const {
   return std::ranges::any_of(subexpressions(expressions()), [](const Expr& expr) {

@@ -83,27 +83,29 @@ class Verifier {
   }
 
   void check_expr(const Expr& root, const Syms& scope, std::span<const Reduction> results) const {
-    for (const Expr& expr : subexpressions({&root, 1})) {
+    for_each_subexpression({&root, 1}, [&](const Expr& expr) {
       check_scope(expr.sym(), scope);
       if (expr.kind() == Expr::Kind::result) {
         invariant(expr.value() < std::ssize(results), "s{} is used too early", expr.value());
         invariant(expr.dtype() == results[expr.value()].body.dtype(), "s{} is not {}", expr.value(),
                   expr.dtype());
       }
-      if (expr.kind() != Expr::Kind::load) continue;
+      if (expr.kind() != Expr::Kind::load) return;
       check_access(expr.value(), expr.args().size(), expr.dtype());
       invariant(is_defined_[expr.value()], "%{} is loaded before it is stored", expr.value());
       for (const Expr& index : expr.args()) {
         invariant(index.dtype() == DType::i32, "%{} is indexed by {}", expr.value(), index.dtype());
       }
-    }
+    });
   }
 
   static void check_scope(const Sym& a, const Syms& scope) {
-    for (const Sym& variable : variables_of(a)) {
-      invariant(!variable.has_index() || contains(scope, variable), "{} is not one of its axes",
-                variable);
-    }
+    any_variable(a, [&](const Sym::Term& term) {
+      const auto is_it = [&](const Sym& axis) { return term.is_of(axis); };
+      invariant(!term.atom->has_index || std::ranges::any_of(scope, is_it),
+                "{} is not one of its axes", term.atom->name);
+      return false;
+    });
   }
 
   void check_access(ValueId id, size_t rank, DType dtype) const {

@@ -1,20 +1,24 @@
 #include "ir/walk.h"
 
 #include <algorithm>
+#include <array>
+#include <memory_resource>
 #include <unordered_set>
 
+#include "base/error.h"
 #include "base/lists.h"
 #include "base/sym_atom.h"
 
 namespace pumice::ir {
 namespace {
 
-using Seen = std::unordered_set<Fingerprint, Fingerprint::Hash>;
+using Seen = std::pmr::unordered_set<Fingerprint, Fingerprint::Hash>;
+using Visitor = std::function<void(const Expr&)>;
 
-void collect(const Expr& expr, Seen& seen, Exprs& found) {
+void walk(const Expr& expr, Seen& seen, const Visitor& visit) {
   if (!seen.insert(expr.fingerprint()).second) return;
-  for (const Expr& arg : expr.args()) collect(arg, seen, found);
-  found.push_back(expr);
+  for (const Expr& arg : expr.args()) walk(arg, seen, visit);
+  visit(expr);
 }
 
 /// Substitutes into index arithmetic. What depends on data cannot stay symbolic, so the parts that
@@ -36,6 +40,8 @@ class IndexSubstitution {
                              [&](const auto& entry) { return depends_on(a, entry.first); })) {
       return Expr::index(symbolic_(a));
     }
+    require<UnsupportedError>(a.range().fits_int32(),
+                              "a tensor is too large: {} exceeds the 32 bits of an index", a);
     if (a.atom() != nullptr) return spell_out(a);
     Expr sum = Expr::index(a.constant());
     for (const Sym::Term& term : a.terms()) {
@@ -66,24 +72,31 @@ class IndexSubstitution {
 
 }  // namespace
 
+void for_each_subexpression(std::span<const Expr> roots, const Visitor& visit) {
+  // Most expressions are small, and every pass walks them all.
+  std::array<std::byte, 4096> room;
+  std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
+  Seen seen(&memory);
+  for (const Expr& root : roots) walk(root, seen, visit);
+}
+
 Exprs subexpressions(std::span<const Expr> roots) {
-  Seen seen;
   Exprs found;
-  for (const Expr& root : roots) collect(root, seen, found);
+  for_each_subexpression(roots, [&](const Expr& expr) { found.push_back(expr); });
   return found;
 }
 
 Exprs loads_in(std::span<const Expr> roots) {
-  Exprs found = subexpressions(roots);
-  std::erase_if(found, [](const Expr& expr) { return expr.kind() != Expr::Kind::load; });
+  Exprs found;
+  for_each_subexpression(roots, [&](const Expr& expr) {
+    if (expr.kind() == Expr::Kind::load) found.push_back(expr);
+  });
   return found;
 }
 
 Syms variables_in(std::span<const Expr> roots) {
   Syms found;
-  for (const Expr& expr : subexpressions(roots)) {
-    for (const Sym& variable : variables_of(expr.sym())) add_unique(found, variable);
-  }
+  for_each_subexpression(roots, [&](const Expr& expr) { add_variables(expr.sym(), found); });
   return found;
 }
 

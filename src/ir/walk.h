@@ -9,6 +9,8 @@
 namespace pumice::ir {
 
 /// Every distinct subexpression of `roots`, operands before their users.
+void for_each_subexpression(std::span<const Expr> roots,
+                            const std::function<void(const Expr&)>& visit);
 Exprs subexpressions(std::span<const Expr> roots);
 
 /// The distinct loads in `roots`.

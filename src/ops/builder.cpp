@@ -115,7 +115,7 @@ void Builder::output(const std::string& name, const Tensor& tensor) {
   graph_.outputs.push_back(id);
   if (tensor.is_empty()) return;
   // A copy, so that any tensor can be an output, even twice. Fusion removes it.
-  ir::Node copy{.axes = ir::make_axes("i", tensor.shape())};
+  ir::Node copy{.axes = axes_for("i", tensor.shape())};
   copy.stores = {{id, indices_of(copy.axes), tensor(indices_of(copy.axes))}};
   graph_.nodes.push_back(std::move(copy));
 }
@@ -147,6 +147,12 @@ Syms Builder::settled(Syms shape) {
     if (!extent.is_constant() && equal(extent, 1)) extent = 1;
   }
   return shape;
+}
+
+const ir::Axes& Builder::axes_for(const std::string& prefix, const Syms& shape) {
+  const auto [entry, is_new] = axes_.try_emplace(Fingerprint::of(prefix, shape));
+  if (is_new) entry->second = ir::make_axes(prefix, shape);
+  return entry->second;
 }
 
 std::optional<Syms> Builder::symbolic_elements_of(const ir::Node& node) {
@@ -200,7 +206,7 @@ Tensor Builder::add_node(ir::Node node, const Expr& element) {
 
 Tensor Builder::map(const Syms& shape, const Element& element) {
   has_elements(shape);  // `element` must not see a shape that cannot be
-  const ir::Axes axes = ir::make_axes("i", settled(shape));
+  const ir::Axes& axes = axes_for("i", settled(shape));
   return add_node({.axes = axes}, element(indices_of(axes)));
 }
 
@@ -209,7 +215,7 @@ Tensor Builder::add_reduction(
     const std::function<ir::Reduction(const Index&, const Index&)>& make) {
   has_elements(shape);  // `make` must not see a shape that cannot be
   const bool has_terms = has_elements(inner);
-  ir::Node node{kind, ir::make_axes("i", settled(shape)), ir::make_axes("r", inner)};
+  ir::Node node{kind, axes_for("i", settled(shape)), axes_for("r", inner)};
   const ir::Reduction reduction = make(indices_of(node.axes), indices_of(node.inner));
   const DType dtype = reduction.body.dtype();
   if (!has_terms) {

@@ -134,9 +134,11 @@ class Builder {
   std::optional<Array> fold(const ir::Node& node) const;
   bool has_elements(const Syms& shape);
   Syms settled(Syms shape);
+  const ir::Axes& axes_for(const std::string& prefix, const Syms& shape);
   std::optional<Syms> symbolic_elements_of(const ir::Node& node);
   size_t follow(ir::ValueId id, int depth, std::map<ir::ValueId, size_t>& failed);
   void bind_elements(ir::ValueId id);
+  Array input_contents(size_t place);
   Array evaluate_on_host(ir::ValueId id);
   size_t place_of_input(ir::ValueId id) const;
 
@@ -148,6 +150,8 @@ class Builder {
   bool keeps_fp32_ = false;
   size_t folded_bytes_ = 0;
   int64_t table_elements_ = 0;
+  /// Nodes of one shape share their variables, which keeps a long model in less memory.
+  FingerprintMap<ir::Axes> axes_;
   /// The elements of small integer tensors that are computed from sizes.
   std::unordered_map<ir::ValueId, Syms> symbolic_;
   /// The inputs, and all that is computed from their elements.

@@ -34,7 +34,7 @@ Syms Point::variables() const {
   for (const Value& value : values) {
     for (const Carried& tensor : value.tensors) {
       for (const Sym& a : concatenated(tensor.shape, tensor.elements)) {
-        for (const Sym& variable : variables_of(a)) add_unique(found, variable);
+        add_variables(a, found);
       }
     }
   }

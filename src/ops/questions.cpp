@@ -126,9 +126,16 @@ Array Builder::contents(const Tensor& tensor) {
   return array;
 }
 
+Array Builder::input_contents(size_t place) {
+  require<UnsupportedError>(place < received_, "a shape depends on random numbers");
+  if (!has_contents_) throw NeedsInputContents();
+  return assumptions_.contents.try_emplace(place, copy_of(inputs_[place])).first->second;
+}
+
 /// For an input itself, what follows from constants and sizes, and the little that the segment's
 /// first operator makes of its inputs before it asks.
 Array Builder::evaluate_on_host(ir::ValueId id) {
+  if (graph_.values[id].role == Role::input) return input_contents(place_of_input(id));
   ir::Graph needed = graph_;
   needed.outputs = {id};
   needed.prune_and_sort();
@@ -144,10 +151,7 @@ Array Builder::evaluate_on_host(ir::ValueId id) {
   }
   std::vector<Array> inputs(graph_.inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!contains(read, graph_.inputs[i])) continue;
-    require<UnsupportedError>(i < received_, "a shape depends on random numbers");
-    if (!has_contents_) throw NeedsInputContents();
-    inputs[i] = assumptions_.contents.try_emplace(i, copy_of(inputs_[i])).first->second;
+    if (contains(read, graph_.inputs[i])) inputs[i] = input_contents(i);
   }
   return reference::evaluate(needed, inputs, sizes_)[0];
 }
