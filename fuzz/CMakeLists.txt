@@ -8,12 +8,15 @@ else()
   target_sources(fuzz_entry PRIVATE blind.cpp)
 endif()
 
-foreach(parser cache layout npy onnx)
+foreach(parser cache compiler layout npy onnx)
   add_executable(fuzz_${parser} ${parser}.cpp)
   target_link_libraries(fuzz_${parser} PRIVATE fuzz_entry)
 endforeach()
 
-target_sources(fuzz_onnx PRIVATE onnx_mutator.cpp protobuf.cpp)
+add_library(onnx_mutator OBJECT onnx_mutator.cpp protobuf.cpp)
+target_link_libraries(onnx_mutator PRIVATE fuzz_entry)
+target_link_libraries(fuzz_onnx PRIVATE onnx_mutator)
+target_link_libraries(fuzz_compiler PRIVATE onnx_mutator invented_targets)
 
 set(tools ${PROJECT_SOURCE_DIR}/tools)
 target_sources(fuzz_npy PRIVATE

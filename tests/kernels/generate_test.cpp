@@ -2,7 +2,6 @@
 #include "kernels/generate.h"
 
 #include <gtest/gtest.h>
-#include <spirv-tools/libspirv.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -17,59 +16,13 @@
 #include "ops/lower.h"
 #include "support/errors.h"
 #include "support/model.h"
+#include "support/runnable.h"
 #include "support/targets.h"
 
 namespace pumice::test {
 namespace {
 
 using kernels::Family;
-using Words = std::vector<uint32_t>;
-
-/// Empty if the module is valid.
-std::string spirv_val(const Words& code) {
-  spv_context context = spvContextCreate(SPV_ENV_VULKAN_1_1);
-  spv_diagnostic diagnostic = nullptr;
-  const spv_result_t result = spvValidateBinary(context, code.data(), code.size(), &diagnostic);
-  std::string complaint = result == SPV_SUCCESS ? "" : diagnostic->error;
-  spvDiagnosticDestroy(diagnostic);
-  spvContextDestroy(context);
-  return complaint;
-}
-
-/// A module's OpCapability instructions come first, after a header of five words.
-Words capabilities_of(const Words& code) {
-  constexpr uint32_t op_capability = 0x00020011;
-  Words found;
-  for (size_t i = 5; code[i] == op_capability; i += 2) found.push_back(code[i + 1]);
-  return found;
-}
-
-void expect_within_limits(const kir::Kernel& kernel, const Target& target) {
-  EXPECT_LE(kernel.threads, target.limits.threads);
-  EXPECT_LE(kernel.shared_bytes(), target.limits.shared_bytes);
-  EXPECT_LE(kernel.grid_x, target.limits.grid_width);
-  EXPECT_LE(kernel.grid_y, 65535);
-  int64_t buffers = 0;
-  for (const int place : kernel.arguments()) {
-    buffers += kernel.memories[place].is_image() ? 0 : 1;
-    EXPECT_LE(kernel.memories[place].most_bytes,
-              kernel.by_address ? target.limits.allocation_bytes : target.limits.buffer_bytes);
-  }
-  EXPECT_LE(buffers,
-            kernel.by_address ? target.limits.push_constant_bytes / 8 : target.limits.buffers);
-  EXPECT_TRUE(kernel.subgroup_size == 0 || kernel.subgroup_size == target.subgroup_size);
-}
-
-void expect_runnable(const kir::Kernel& kernel, const Target& target) {
-  expect_within_limits(kernel, target);
-  const Words code =
-      kir::to_spirv(kernel, {target.features.preserves_nan, target.features.has_strict_floats});
-  EXPECT_EQ(spirv_val(code), "");
-  constexpr uint32_t shader = 1;
-  if (feature_names(target).empty()) {
-    EXPECT_EQ(capabilities_of(code), Words{shader});
-  }
-}
 
 /// With the fixed shapes that the file declares.
 ir::Graph lowered_file(const std::filesystem::path& path) {
@@ -104,7 +57,7 @@ class InventedTarget : public testing::TestWithParam<Target (*)()> {
       if (!done.insert(kernels::kernel_key(graph, node)).second) continue;
       SCOPED_TRACE(to_string(graph, node));
       const kernels::Generated made = kernels::generate({graph, node, target, sizes});
-      expect_runnable(made.kernel, target);
+      EXPECT_NO_THROW(verify_runnable(made.kernel, target));
       families.insert(made.family);
     }
     return families;
@@ -231,7 +184,8 @@ TEST(Generate, ATeamIsAPowerOfTwoWhereTheLimitOnThreadsIsNot) {
 TEST(Generate, TheValidatorNoticesADamagedModule) {
   const Target target = bare_vulkan();
   const ir::Graph graph = one_operator("Relu", {{4}}).optimized(target);
-  Words code = kir::to_spirv(kernels::generate({graph, graph.nodes[0], target}).kernel, {});
+  std::vector<uint32_t> code =
+      kir::to_spirv(kernels::generate({graph, graph.nodes[0], target}).kernel, {});
   code.pop_back();
   EXPECT_NE(spirv_val(code), "");
 }

@@ -99,7 +99,13 @@ def onnx_files():
     return sorted(file for file in files if len(file) <= LARGEST_SEED) + microsoft_files()
 
 
-SEEDS = {"cache": cache_entries, "layout": layouts, "npy": npy_files, "onnx": onnx_files}
+SEEDS = {
+    "cache": cache_entries,
+    "compiler": onnx_files,
+    "layout": layouts,
+    "npy": npy_files,
+    "onnx": onnx_files,
+}
 
 
 def write(parser, folder):
