@@ -140,6 +140,7 @@ NOTES = {
     "GRU, LSTM, RNN, LinearAttention": "Up to 8192 steps. A dynamic length runs as many steps as "
     "the longest in its bucket.",
     "GridSample": "Up to 4 spatial axes.",
+    "MaxRoiPool": "A corner beyond ±2^30 is moved there.",
     "Resize": "Positions are exact fractions; a scale is the simple fraction that its float rounds "
     "(0.7 is 7/10).",
     "RoiAlign": "Without a `sampling_ratio`, the number of samples is read back from the regions.",

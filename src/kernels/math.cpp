@@ -68,10 +68,11 @@ Value log(Value x) {
 Value pow(Value x, Value y) {
   const Value magnitude = select(equal(abs(x), 1), x.like(1), exp(y * log(abs(x))));
   const Value is_odd = !equal(floor(y * 0.5), y * 0.5);
-  const Value fractional = select(equal(x, -INFINITY), magnitude, x.like(NAN));
+  const Value fractional = select(equal(x, -INFINITY) | equal(x, 0), magnitude, x.like(NAN));
   const Value negative =
       select(equal(floor(y), y), select(is_odd, -magnitude, magnitude), fractional);
-  return select(equal(y, 0) | equal(x, 1), x.like(1), select(x < 0, negative, magnitude));
+  const Value has_sign = (x < 0) | (x.like(1) / x < 0);
+  return select(equal(y, 0) | equal(x, 1), x.like(1), select(has_sign, negative, magnitude));
 }
 
 /// A driver only promises 2^-11 within a half turn, so reduce to a quarter turn and use the series.

@@ -100,7 +100,7 @@ class Writer::Evaluator {
     const ir::Exprs& args = expr.args();
     switch (expr.kind()) {
       case Expr::Kind::literal: return k_.constant(expr.scalar(), widened(expr.dtype()));
-      case Expr::Kind::index: return k_.value(at_(expr.sym()));
+      case Expr::Kind::index: return narrow_index(expr.sym());
       case Expr::Kind::nonnegative: return k_.nonnegative(at_(expr.sym()));
       case Expr::Kind::result: return results_.at(expr.value());
       case Expr::Kind::load: return load(expr, guard);
@@ -123,9 +123,18 @@ class Writer::Evaluator {
                               "{} has no {} arithmetic", k_.task_.target.name, dtype);
   }
 
+  /// The range is the node's own. Threads beyond its end reach further, but store nothing.
+  Value narrow_index(const Sym& a) {
+    require<UnsupportedError>(a.range().fits_int32(),
+                              "a tensor is too large: {} exceeds the 32 bits of an index", a);
+    return k_.value(at_(a));
+  }
+
   Value cast(const Expr& expr, Value guard) {
     const auto code = expr.dtype() == DType::f32 ? PackedCode::converted_by(expr) : std::nullopt;
     const Expr& from = expr.args()[0];
+    if (from.kind() == Expr::Kind::index && !from.sym().range().fits_int32())
+      return convert(k_.wide_value(at_(from.sym())), DType::i64, expr.dtype());
     if (!code) return convert(evaluate(from, guard), from.dtype(), expr.dtype());
     const Value word = evaluate(code->word, guard);
     return decode_field(word, evaluate(code->first_bit, guard), code->dtype);

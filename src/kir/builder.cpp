@@ -143,53 +143,6 @@ Sym Builder::index(Value value, const Sym& extent) {
   return variable;
 }
 
-Value Builder::atom_value(const Atom& atom) {
-  invariant(!atom.is_variable(), "{} has no value in this kernel", atom.name);
-  const Values x = map_each(atom.operands, [&](const Sym& operand) { return value(operand); });
-  switch (atom.kind) {
-    case Atom::Kind::minimum: return apply(ScalarOp::min, x);
-    case Atom::Kind::maximum: return apply(ScalarOp::max, x);
-    case Atom::Kind::product:
-      return std::accumulate(x.begin() + 1, x.end(), x[0], std::multiplies());
-    default: break;
-  }
-  // Unsigned division is the cheap one. A negative number is complemented, which rounds it down.
-  const Value sign = atom.operands[0].range().lo >= 0 ? x[0].like(0) : x[0] >> 31;
-  const auto flip = [&](Value a) { return apply(ScalarOp::bit_xor, {a, sign}); };
-  const Value dividend = flip(x[0]).cast(DType::u32);
-  const Value divisor = x[1].cast(DType::u32);
-  if (atom.kind == Atom::Kind::quotient) return flip((dividend / divisor).cast(DType::i32));
-  return flip((dividend % divisor).cast(DType::i32)) + (x[1] & sign);
-}
-
-Value Builder::value(const Sym& index) {
-  const auto integer = [&](int64_t value) {
-    require<UnsupportedError>(value >= INT32_MIN && value <= INT32_MAX,
-                              "a tensor is too large: {} exceeds the 32 bits of an index", value);
-    return constant(Scalar::from_integer(value), DType::i32);
-  };
-  if (index.is_constant()) return integer(index.constant());
-  if (index.constant() != 0) return value(index.with_constant(0)) + integer(index.constant());
-  return remember(Fingerprint::of(index), [&] {
-    Values terms = map_each(index.terms(), [&](const Sym::Term& term) {
-      const Value atom = remember(term.atom->fingerprint, [&] { return atom_value(*term.atom); });
-      return atom * integer(term.coefficient);
-    });
-    // Oldest first, so that the indices of an unrolled loop share their partial sums.
-    std::ranges::sort(terms, {}, &Value::place);
-    return std::accumulate(terms.begin() + 1, terms.end(), terms[0]);
-  });
-}
-
-Value Builder::nonnegative(const Sym& a) {
-  if (provably_nonnegative(a)) return boolean(true);
-  if (provably_nonnegative(-1 - a)) return boolean(false);
-  const Sym tested = sign_test(a);
-  const Sym varying = tested.with_constant(0);
-  if (varying.range().hi <= 0) return value(-varying) <= value(tested.constant());
-  return value(-tested.constant()) <= value(varying);
-}
-
 void Builder::nest(const std::function<void()>& body) {
   scopes_.emplace_back();
   body();

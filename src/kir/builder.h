@@ -108,6 +108,9 @@ class Builder {
   /// An index as an int32, and the reverse, for a value that is known to be below `extent`.
   Value value(const Sym& index);
   Sym index(Value value, const Sym& extent);
+  /// An index as an int64. Unlike an address, which may wrap on its way, this is for a number that
+  /// can leave 32 bits.
+  Value wide_value(const Sym& a);
   /// Gives a variable its value.
   void define(const Sym& variable, Value value);
   Value nonnegative(const Sym& a);
@@ -142,6 +145,7 @@ class Builder {
     return emit(Op::builtin, {DType::i32}, {}, static_cast<int>(which));
   }
   Value atom_value(const Atom& atom);
+  Value wide_atom_value(const Atom& atom);
 
   Kernel kernel_;
   Dialect dialect_;

@@ -10,9 +10,7 @@ namespace pumice::ops {
 namespace {
 
 /// Whether a kernel could compute it, which it does in 32 bits.
-bool fits_a_kernel(const Sym& a) {
-  return a.is_constant() || (a.range().lo >= INT32_MIN && a.range().hi <= INT32_MAX);
-}
+bool fits_a_kernel(const Sym& a) { return a.is_constant() || a.range().fits_int32(); }
 
 Expr element_expr(const Sym& a, DType dtype) {
   return a.is_constant() ? Expr::literal(to_scalar(a.constant(), dtype), dtype)

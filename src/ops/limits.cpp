@@ -8,8 +8,6 @@ namespace pumice::ops {
 namespace {
 
 constexpr size_t max_rank = 16;
-/// Beyond any memory, and small enough that sums and small multiples of sizes cannot overflow.
-constexpr int64_t max_elements = int64_t{1} << 48U;
 constexpr int max_atoms = 1024;
 
 /// Takes one from `budget` for each atom, as often as it occurs.

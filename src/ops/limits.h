@@ -7,6 +7,9 @@
 
 namespace pumice::ops {
 
+/// Beyond any memory, and small enough that sums and small multiples of sizes cannot overflow.
+constexpr int64_t max_elements = int64_t{1} << 48U;
+
 /// Throws UnsupportedError if no tensor may have so many axes.
 void require_rank(size_t rank);
 /// The same for so many elements, with each empty axis taken as one.

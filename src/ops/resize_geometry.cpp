@@ -60,6 +60,7 @@ void apply_sizes(Builder& b, const Call& call, std::vector<ResizedAxis>& axes) {
   require_shape(b, call.input(3), {std::ssize(axes)}, "sizes");
   const Syms sizes = b.integers(call.input(3));
   for (size_t k = 0; k < axes.size(); ++k) {
+    require(b.at_least(sizes[k], 0), "the sizes {} must not be negative", sizes);
     require(axes[k].input != 0 || b.equal(sizes[k], 0), "cannot resize an empty axis");
     axes[k].output = sizes[k];
     axes[k].scale =

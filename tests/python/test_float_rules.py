@@ -37,7 +37,7 @@ def test_a_whole_quotient_is_exact():
 
 
 def test_powers_of_special_values():
-    special = np.float32([-np.inf, -2, -1, -0.5, 0, 0.5, 1, 3, np.inf, np.nan])
+    special = np.float32([-np.inf, -2, -1, -0.5, -0.0, 0, 0.5, 1, 3, np.inf, np.nan])
     x, y = (grid.copy() for grid in np.meshgrid(special, special))
     with np.errstate(all="ignore"):
         np.testing.assert_allclose(apply("Pow", x, y), np.power(x, y), rtol=1e-5)

@@ -338,6 +338,7 @@ INVALID = [
     ("Pad", [normal(0)], [[1, 1]], {"mode": "edge"}, "nothing to repeat"),
     ("QuantizeLinear", [IMAGE], [normal(3)], {}, r"the scale is \[3\]"),
     ("Resize", [IMAGE], [], {}, "exactly one of scales and sizes"),
+    ("Resize", [IMAGE], [None, None, [1, 1, -2, -2]], {"antialias": 1}, "must not be negative"),
     ("Resize", [IMAGE], [None, floats(1, 1, 0, 1)], {}, "must be positive"),
     ("Resize", [IMAGE], [None, floats(1, 1, np.nan, 1)], {}, "out of range"),
     ("Tile", [normal(2)], [[-1]], {}, "negative dimension"),

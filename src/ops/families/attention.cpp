@@ -70,7 +70,7 @@ class Mask {
     Expr query = Expr::index(call_.has_input(4) ? i[2] + call_.input(4).dim(2) : i[2]);
     Expr is_seen = ir::boolean(true);
     if (call_.has_input(6)) {
-      const Expr keys = call_.input(6)({i[0]}).cast(DType::i32);
+      const Expr keys = min(max(call_.input(6)({i[0]}), 0), 0x1p30).cast(DType::i32);
       query = keys + Expr::index(i[2] - shape_[2]);
       is_seen = key < keys;
     }

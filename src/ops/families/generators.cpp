@@ -63,7 +63,8 @@ Sym range_length(Builder& b, const Tensor& start, const Tensor& limit, const Ten
     return static_cast<int64_t>(std::max(std::ceil(span / step), 0.0));
   }
   const Sym span = (b.integers(limit)[0] - b.integers(start)[0]) * (step > 0 ? 1 : -1);
-  const auto stride = static_cast<int64_t>(std::min(std::abs(step), 0x1p62));
+  const int64_t stride =
+      std::abs(std::max(read_element(b.contents(delta), 0).integer(), -INT64_MAX));
   return b.at_least(span, 1) ? (span - 1) / stride + 1 : 0;
 }
 

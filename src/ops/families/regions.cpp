@@ -125,15 +125,17 @@ std::pair<Expr, Expr> bin_span(const Call& call, int axis, int64_t bins, const S
   const auto corner = [&](int which) {
     const Expr scaled =
         widen(call.input(1)({region, 2 - axis + 2 * which})) * call.real("spatial_scale", 1);
-    const Expr whole = floor(min(abs(scaled), 0x1p20) + 0.5).cast(DType::i32);
-    return select(scaled < 0, -whole, whole);
+    const Expr whole = floor(min(abs(scaled), 0x1p30) + 0.5).cast(DType::i32);
+    return select(scaled < 0, -whole, whole).cast(DType::i64);
   };
   const Expr length = max(corner(1) - corner(0) + 1, 1);
+  const auto wide = [](const Sym& a) { return Expr::index(a).cast(DType::i64); };
   const auto edge = [&](const Expr& numerator) {
-    return clamped(corner(0) + numerator / Expr::index(bins), 0, call.input(0).dim(2 + axis) + 1);
+    const Expr position = corner(0) + numerator / wide(bins);
+    return min(max(position, 0), wide(call.input(0).dim(2 + axis))).cast(DType::i32);
   };
-  const Expr first = edge(length * Expr::index(bin));
-  return {first, edge(length * Expr::index(bin + 1) + Expr::index(bins - 1)) - first};
+  const Expr first = edge(length * wide(bin));
+  return {first, edge(length * wide(bin + 1) + wide(bins - 1)) - first};
 }
 
 Results lower_max_roi_pool(Builder& b, const Call& call) {

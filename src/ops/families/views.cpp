@@ -101,7 +101,7 @@ Results lower_slice(Builder& b, const Call& call) {
   Ints stride(x.rank(), 1);
   for (size_t k = 0; k < axes.size(); ++k) {
     const Sym& extent = x.dim(axes[k]);
-    const int64_t step = std::clamp<int64_t>(steps[k], -INT32_MAX, INT32_MAX);
+    const int64_t step = std::clamp(steps[k], -max_elements, max_elements);
     require(step != 0, "a step is zero");
     if (extent == 0) continue;
     const Sym last = step > 0 ? extent : extent - 1;
