@@ -158,3 +158,10 @@ def test_random_model_in_fp16(seed):
 def test_random_model_on_the_cpu_device(seed):
     g = RandomGraph(seed, dynamic=seed % 2 == 1)
     g.check(g.grow(10), tolerance=RANDOM_TOLERANCE, device="cpu")
+
+
+def test_a_wide_concatenation_of_one_tensor_is_not_one_kernel():
+    """A driver takes minutes to compile so many guarded loads."""
+    g = Graph()
+    parts = g.op("Split", g.input(g.normal(256, 4)), outputs=256)
+    assert g.check([g.op("Concat", *parts[::-1], axis=0)]).explain()["dispatches"] > 1

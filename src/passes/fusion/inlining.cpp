@@ -18,6 +18,8 @@ constexpr double access_cost = 4;
 /// Copies of one computation that kernels may hold. It bounds their size.
 constexpr size_t max_copies = 16;
 constexpr double max_copied_cost = 400;
+/// Loads that inlining may add to one kernel. A driver's compiler takes quadratic time over them.
+constexpr size_t max_added_loads = 96;
 /// A load whose index comes from another must wait for it.
 constexpr double indirect_access_cost = 24;
 /// A constant up to this size is stored even if it is larger than what it is computed from.
@@ -45,7 +47,8 @@ class Inliner {
         producers_(graph.producers()),
         is_fixed_(graph.fixed_values()),
         costs_(graph.nodes.size()),
-        sites_(graph.nodes.size()) {}
+        sites_(graph.nodes.size()),
+        added_loads_(graph.nodes.size()) {}
 
   void run() {
     for (size_t node = 0; node < graph_.nodes.size(); ++node)
@@ -55,6 +58,8 @@ class Inliner {
       const ir::Node& n = graph_.nodes[node];
       const Placement& placement = placements_[node];
       if (floats(node)) decide(node);
+      if (floats(node) && fusion_ != Fusion::at_any_cost && !find_room(node))
+        store(node, "its readers have too many loads already");
       if (!floats(node)) {
         const double points = count_of(extents_of(concatenated(n.axes, n.inner)));
         sites_[node] = {
@@ -108,6 +113,20 @@ class Inliner {
       store(stored, "several kernels each store a part of it");
   }
 
+  /// Says whether each kernel that reads it has room for its loads, and takes that room.
+  bool find_room(int node) {
+    const size_t loads = ir::loads_in(graph_.nodes[node].expressions()).size();
+    if (loads < 2) return true;
+    std::map<int, size_t> totals;
+    for (const auto& [key, site] : sites_[node]) {
+      size_t& total = totals.try_emplace(site.kernel, added_loads_[site.kernel]).first->second;
+      total += loads - 1;
+      if (total > max_added_loads) return false;
+    }
+    for (const auto& [kernel, total] : totals) added_loads_[kernel] = total;
+    return true;
+  }
+
   bool should_store(int node) const {
     const ir::Node& n = graph_.nodes[node];
     if (is_view(n) || costs_[node] <= access_cost) return false;
@@ -145,6 +164,7 @@ class Inliner {
   std::vector<bool> is_fixed_;
   std::vector<double> costs_;
   std::vector<std::map<Fingerprint, Site>> sites_;
+  std::vector<size_t> added_loads_;  // by kernel
 };
 
 }  // namespace
