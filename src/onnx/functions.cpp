@@ -24,6 +24,8 @@ Function read_function(Bytes bytes) {
       default: break;
     }
   }
+  function.header_bytes = bytes.size();
+  for (const Bytes node : function.nodes) function.header_bytes -= node.size();
   function.name = function_name(domain, function.name + (overload.empty() ? "" : ":" + overload));
   return function;
 }
@@ -42,8 +44,10 @@ void inline_call(const ops::Operation& call, const Function& function, ops::Mode
   for (size_t i = 0; i < function.inputs.size(); ++i) {
     if (i >= call.inputs.size() || call.inputs[i].empty()) left_out.insert(function.inputs[i]);
   }
+  constexpr size_t shown_bytes = 64;
+  const std::string prefix = message("{}#{}/", call.type.substr(0, shown_bytes), number);
   const auto inner = [&](const std::string& name) {
-    return left_out.contains(name) ? "" : message("{}#{}/{}", call.type, number, name);
+    return left_out.contains(name) ? "" : prefix + name;
   };
   // An Identity costs nothing, and serves a function that returns an input, or one value twice.
   const auto connect = [&](const std::string& from, const std::string& to) {

@@ -18,6 +18,7 @@ struct Function {
   std::vector<Bytes> nodes;
   std::vector<Bytes> default_attributes;
   std::vector<Bytes> opsets;
+  size_t header_bytes = 0;  ///< Of all but its nodes.
 };
 
 Function read_function(Bytes bytes);

@@ -25,6 +25,26 @@ constexpr int max_nesting = 32;
 /// node counts once for each call that it is inside, and once more for each KiB that a call copies.
 constexpr size_t max_nodes = 1'000'000;
 constexpr size_t bytes_per_node = 1024;
+/// A node's name is only for people, and all that is made from the node holds a copy.
+constexpr size_t max_name_bytes = 1024;
+
+/// Roughly what these hold in memory. Copies of an array or a graph share it.
+size_t footprint(const auto& /*fixed*/) { return sizeof(int64_t); }
+size_t footprint(const std::string& text) { return 4 * sizeof(text) + text.size(); }
+
+template <class T>
+size_t footprint(const std::vector<T>& items) {
+  size_t bytes = 0;
+  for (const T& item : items) bytes += footprint(item);
+  return bytes;
+}
+
+size_t footprint(const ops::Operation& node) {
+  size_t bytes = footprint(node.inputs) + footprint(node.outputs);
+  for (const auto& [name, attribute] : node.attributes)
+    bytes += std::visit([](const auto& value) { return footprint(value); }, attribute);
+  return bytes;
+}
 
 std::vector<double> to_reals(const std::vector<std::byte>& bytes) {
   std::vector<double> reals(bytes.size() / sizeof(float));
@@ -145,10 +165,12 @@ class GraphReader {
     std::vector<std::string> open_calls;
   };
 
-  void count_nodes(size_t nodes, size_t bytes_of_each) {
-    nodes_ += nodes * (1 + bytes_of_each / bytes_per_node);
+  void count_node(size_t bytes) {
+    nodes_ += 1 + bytes / bytes_per_node;
     require<UnsupportedError>(nodes_ <= max_nodes, "{} too many nodes: the limit is {}",
-                              calls_ == 0 ? "the model has" : "the model's functions expand to",
+                              calls_ == 0 && scope_.open_calls.empty()
+                                  ? "the model has"
+                                  : "the model's functions expand to",
                               max_nodes);
   }
 
@@ -162,7 +184,8 @@ class GraphReader {
       }
       try {
         ops::Model body = read_call(node, found->second, depth + 1);
-        count_nodes(body.operations.size(), node.name.size() + node.type.size());
+        for (const ops::Operation& inner : body.operations)
+          count_node(node.name.size() + footprint(inner));
         inline_call(node, found->second, std::move(body), calls_++, model);
       } catch (const Error&) {
         rethrow_with_context(message("node '{}' ({})", node.name, node.type));
@@ -175,10 +198,11 @@ class GraphReader {
             function.name);
     require(depth <= max_nesting, "functions are nested more than {} deep", max_nesting);
     require<UnsupportedError>(bodies_of(call).empty(), "a function cannot be passed a graph");
+    count_node(function.header_bytes + footprint(function.inputs));
     Scope callee = {default_opset(function.opsets).value_or(scope_.opset),
                     {},
                     concatenated(scope_.open_calls, {function.name})};
-    const Scope caller = std::exchange(scope_, std::move(callee));
+    Scope caller = std::exchange(scope_, std::move(callee));
     ops::Operation arguments = call;
     ops::Operation defaults;
     for (const Bytes bytes : function.default_attributes) read_attribute(bytes, depth, defaults);
@@ -190,7 +214,7 @@ class GraphReader {
     for (const Bytes bytes : function.nodes) body.operations.push_back(read_node(bytes, depth));
     upgrade(body, scope_.opset);
     inline_calls(body, depth);
-    scope_ = caller;
+    scope_ = std::move(caller);
     return body;
   }
 
@@ -200,7 +224,6 @@ class GraphReader {
   }
 
   ops::Operation read_node(Bytes bytes, int depth) {
-    count_nodes(1, scope_.open_calls.empty() ? 0 : bytes.size());
     ops::Operation node;
     std::string overload;
     for (Message message(bytes); const auto field = message.next();) {
@@ -218,6 +241,8 @@ class GraphReader {
     if (!overload.empty()) node.type += ":" + overload;
     require(!node.outputs.empty(), "node '{}' ({}) has no outputs", node.name, node.type);
     if (node.name.empty()) node.name = node.type + ":" + node.outputs[0];
+    node.name = node.name.substr(0, max_name_bytes);
+    count_node(scope_.open_calls.empty() ? 0 : std::max(bytes.size(), footprint(node)));
     return node;
   }
 

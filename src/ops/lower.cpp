@@ -16,6 +16,8 @@ using Kind = Instruction::Kind;
 constexpr int64_t max_unrolled_trips = 32;
 /// A segment that has grown to so many operators unrolls no more, however its loops nest.
 constexpr size_t max_unrolled_operators = 16384;
+/// In all the sequences that are alive at once. Each has a list of its own.
+constexpr size_t max_listed_tensors = 1'000'000;
 /// The tensors that a suspended operator has saved are a sequence of this name.
 constexpr const char* saved_name = "\nsaved";
 
@@ -31,9 +33,11 @@ class Tracer {
         position_(start.position) {
     builder_.set_variables(start.variables(), example.is_exact);
     for (const auto& [name, form, tensors] : start.values) {
-      Results& value = scope_.emplace(name, Tensors()).first->second;
+      Results value = map_each(tensors, [&, &name = name](const Carried& tensor) {
+        return builder_.receive(name, tensor);
+      });
       value.form = form;
-      for (const Carried& tensor : tensors) value.tensors.push_back(builder_.receive(name, tensor));
+      define(name, std::move(value));
     }
   }
 
@@ -83,7 +87,26 @@ class Tracer {
     }
     has_jumped_back_ = next < position_;
     position_ = next;
+    for (const std::string& name : concatenated(operation.inputs, operation.outputs)) {
+      if (listed_tensors_ > 0 && !script_.is_alive(name, position_)) forget_sequence(name);
+    }
     return goes_on;
+  }
+
+  void define(const std::string& name, Results value) {
+    forget_sequence(name);
+    if (value.form == Form::sequence) listed_tensors_ += value.tensors.size();
+    require<UnsupportedError>(listed_tensors_ <= max_listed_tensors,
+                              "the sequences together exceed the limit of {} tensors",
+                              max_listed_tensors);
+    scope_.insert_or_assign(name, std::move(value));
+  }
+
+  void forget_sequence(const std::string& name) {
+    const auto found = scope_.find(name);
+    if (found == scope_.end() || found->second.form != Form::sequence) return;
+    listed_tensors_ -= found->second.tensors.size();
+    scope_.erase(found);
   }
 
   const Results& value_of(const std::string& name) {
@@ -123,7 +146,8 @@ class Tracer {
 
   void compute(const Instruction& instruction) {
     const Operation& operation = instruction.operation;
-    if (auto saved = scope_.extract(saved_name)) builder_.resume(saved.mapped().tensors);
+    if (scope_.contains(saved_name)) builder_.resume(scope_.at(saved_name).tensors);
+    forget_sequence(saved_name);
     const Call call = call_of(operation);
     const Results results = instruction.lowering(builder_, call);
     namer_.note(builder_, operation, call, results);
@@ -132,7 +156,7 @@ class Tracer {
       if (!call.wants_output(i)) continue;
       require<UnsupportedError>(i < (is_tensor ? results.tensors.size() : 1),
                                 "output {} is not supported", i);
-      scope_.insert_or_assign(operation.outputs[i], is_tensor ? results.tensors[i] : results);
+      define(operation.outputs[i], is_tensor ? results.tensors[i] : results);
     }
   }
 
@@ -140,7 +164,7 @@ class Tracer {
     const auto values =
         map_each(operation.inputs, [&](const std::string& name) { return value_of(name); });
     for (size_t i = 0; i < operation.outputs.size(); ++i) {
-      if (!operation.outputs[i].empty()) scope_.insert_or_assign(operation.outputs[i], values[i]);
+      if (!operation.outputs[i].empty()) define(operation.outputs[i], values[i]);
     }
   }
 
@@ -175,7 +199,7 @@ class Tracer {
   }
 
   Lowered suspend(const Suspension& suspension) {
-    scope_.insert_or_assign(saved_name, Results::sequence(suspension.saved));
+    define(saved_name, Results::sequence(suspension.saved));
     return hand_over();
   }
 
@@ -208,6 +232,7 @@ class Tracer {
   bool is_first_;
   size_t position_;
   bool has_jumped_back_ = false;
+  size_t listed_tensors_ = 0;
   /// Each holds one output's worth of Results.
   std::unordered_map<std::string, Results> scope_;
   std::unordered_map<std::string, Results> constants_;

@@ -11,6 +11,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from command import pumice, refusal
+from pumice import ModelError, Session
 
 WEIGHTS = np.arange(256, dtype=np.float32).reshape(4, 64) / 256
 SCRATCH = "scratch.bin"  # well-formed weights outside the model's folder, which it must not read
@@ -356,6 +357,44 @@ def many_large_vocabularies(_folder):
     return model([*nodes, node("Sum", [n.output[0] for n in nodes])], [integers("tokens", 1)])
 
 
+def doubling_calls(leaf, depth):
+    """A model that calls `leaf`, which is named f0, 2**depth times."""
+    functions = [leaf]
+    for k in range(depth):
+        body = [node(f"f{k}", ["x"], "t", domain="f"), node(f"f{k}", ["t"], domain="f")]
+        functions.append(helper.make_function("f", f"f{k + 1}", ["x"], ["y"], body, []))
+    return model([node(f"f{depth}", ["x"], domain="f")], functions=functions)
+
+
+@case("functions expand")
+def function_of_a_crowd_called_often(_folder):
+    inputs = ["x", *map(str, range(20000))]
+    body = [node("Relu", ["x"])]
+    return doubling_calls(helper.make_function("f", "f0", inputs, ["y"], body, []), 12)
+
+
+@case("functions expand")
+def long_attribute_referred_to_often(_folder):
+    body = [node("Constant", [], f"y{i or ''}") for i in range(6000)]
+    for constant in body:
+        constant.attribute.add(name="value_ints", ref_attr_name="v")
+    function = helper.make_function("f", "many", [], ["y"], body, [], ["v"])
+    return model([node("many", [], domain="f", v=[1] * 200000)], functions=[function])
+
+
+@case("limit of 1000000 tensors")
+def many_long_sequences_at_once(_folder):
+    copies = [node("Identity", ["s"], f"s{i}") for i in range(300)]
+    lengths = [node("SequenceLength", [f"s{i}"], f"n{i}") for i in range(300)]
+    total = node("Sum", [n.output[0] for n in lengths])
+    return model([node("SplitToSequence", ["x"], "s"), *copies, *lengths, total], x=[4096])
+
+
+@case("diagonal")
+def einsum_diagonal_of_a_row(_folder):
+    return model([node("Einsum", ["x"], equation="ii->i")])
+
+
 @pytest.mark.parametrize(("build", "cause"), CASES)
 def test_the_message_names_the_cause(tmp_path, build, cause):
     (tmp_path / SCRATCH).write_bytes(WEIGHTS.tobytes())
@@ -377,3 +416,9 @@ def test_the_links_of_a_hugging_face_cache_are_followed(tmp_path):
     np.save(tmp_path / "x.npy", np.ones((1, 4), np.float32))
     pumice("run", snapshot / "model.onnx", "-i", f"x={tmp_path}/x.npy", "-o", tmp_path)
     np.testing.assert_allclose(np.load(tmp_path / "y.npy"), [WEIGHTS.sum(0)])
+
+
+def test_a_long_name_is_cut():
+    relu = helper.make_node("Relu", ["x", "x", "missing"], ["y"], "n" * 30000)
+    with pytest.raises(ModelError, match=f"'{'n' * 1024}'"):
+        Session(model([relu]))

@@ -86,6 +86,9 @@ Operand sum_product(Builder& b, const std::vector<Operand>& factors, const Label
   Labels summed;
   for (const auto& [tensor, labels] : factors) {
     for (int axis = 0; axis < tensor.rank(); ++axis) {
+      const Sym& first = tensor.dim(std::ranges::find(labels, labels[axis]) - labels.begin());
+      require(b.equal(first, tensor.dim(axis)), "a diagonal of {} needs axes of one size",
+              tensor.shape());
       extents[labels[axis]] = broadcast_shapes(b, extents[labels[axis]], {tensor.dim(axis)});
       if (!contains(kept, labels[axis])) add_unique(summed, labels[axis]);
     }
