@@ -99,18 +99,18 @@ Operand State::input_for(size_t link, const Call& call) {
   Kept& kept = kept_[link];
   const Operand& fed = call.inputs[linked.input];
   const bool is_fed = fed.host || fed.backing;
+  if (!is_fed) kept.fed.reset();
+  if (is_fed && !kept.fed) kept.fed.emplace();
+  Memory& memory = kept.in_use();
+  if (is_fed) memory.shape = fed.shape;
   Operand input = {settings_.inputs[linked.input].dtype.value(),
-                   is_fed       ? fed.shape
-                   : kept.shape ? *kept.shape
-                                : first_shape(linked, call),
-                   kept.encoding};
-  if (is_fed || !kept.shape) reserve(kept.current, linked, input, true);
-  input.backing = kept.current;
+                   memory.shape ? *memory.shape : first_shape(linked, call), kept.encoding};
+  if (is_fed || !memory.shape) reserve(memory.current, linked, input, false);
+  input.backing = memory.current;
   if (is_fed) {
     input.assign(fed.to_array());
-    kept.shape = input.shape;
-  } else if (!kept.shape && linked.axis < 0) {
-    kept.current->clear();
+  } else if (!memory.shape && linked.axis < 0) {
+    memory.current->clear();
   }
   return input;
 }
@@ -122,9 +122,9 @@ std::shared_ptr<Backing> State::place(size_t link, const Operand& result, bool i
     fail<InputError>("state: the model gives {}{} for '{}', which must be {}", result.dtype,
                      result.shape, port.name, ops::describe(port));
   }
-  Kept& kept = kept_[link];
-  const bool is_empty = linked.axis >= 0 && (!kept.shape || (*kept.shape)[linked.axis] == 0);
-  std::shared_ptr<Backing>& backing = is_appended || is_empty ? kept.current : kept.spare;
+  auto& [shape, current, spare] = kept_[link].in_use();
+  const bool is_empty = linked.axis >= 0 && (!shape || (*shape)[linked.axis] == 0);
+  std::shared_ptr<Backing>& backing = is_appended || is_empty ? current : spare;
   reserve(backing, linked, result, is_appended);
   return backing;
 }
@@ -153,13 +153,15 @@ void State::describe(Call& call) const {
 void State::advance(const std::vector<Operand>& outputs) {
   for (size_t i = 0; i < kept_.size(); ++i) {
     const Operand& output = outputs[settings_.links[i].output];
-    kept_[i].shape = output.shape;
-    if (output.backing != kept_[i].current) std::swap(kept_[i].current, kept_[i].spare);
+    Memory& own = kept_[i].own;
+    if (auto& fed = kept_[i].fed) std::swap(own, *fed);
+    own.shape = output.shape;
+    if (output.backing != own.current) std::swap(own.current, own.spare);
   }
 }
 
 void State::reset() {
-  for (Kept& kept : kept_) kept.shape.reset();
+  for (Kept& kept : kept_) kept.own.shape.reset();
 }
 
 void State::truncate(int64_t length) {
@@ -169,13 +171,13 @@ void State::truncate(int64_t length) {
     const std::string& name = settings_.inputs[link.input].name;
     require<InputError>(link.axis >= 0,
                         "the state '{}' has no axis that grows, so it cannot go back", name);
-    const std::optional<Shape>& shape = kept_[i].shape;
+    const std::optional<Shape>& shape = kept_[i].own.shape;
     const int64_t now = shape ? (*shape)[link.axis] : 0;
     require<InputError>(0 <= length && length <= now,
                         "cannot truncate the state '{}' from {} to {}", name, now, length);
   }
   for (size_t i = 0; i < kept_.size(); ++i) {
-    if (auto& shape = kept_[i].shape) (*shape)[settings_.links[i].axis] = length;
+    if (auto& shape = kept_[i].own.shape) (*shape)[settings_.links[i].axis] = length;
   }
 }
 

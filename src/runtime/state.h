@@ -26,7 +26,7 @@ class State {
   explicit State(const StateSettings& settings);
 
   /// Fills in the linked inputs and orders of a call whose other inputs are there. A linked input
-  /// that is there too replaces its state. Nothing else changes until `advance`.
+  /// that is there too replaces its state. Nothing changes until `advance`.
   void join(Call& call);
   /// The same with no memory, for inputs that have only their shapes.
   void describe(Call& call) const;
@@ -38,12 +38,20 @@ class State {
   void truncate(int64_t length);
 
  private:
-  struct Kept {
-    Encoding encoding;
+  struct Memory {
     std::optional<Shape> shape;  // unset while it is empty
     std::shared_ptr<Backing> current;
     /// Takes the output where that cannot be appended to the input.
     std::shared_ptr<Backing> spare;
+  };
+
+  struct Kept {
+    Encoding encoding;
+    Memory own = {};
+    /// Set if the last call fed the input. It takes the place of `own` only if that call succeeds.
+    std::optional<Memory> fed = {};
+
+    Memory& in_use() { return fed ? *fed : own; }
   };
 
   Shape first_shape(const Link& link, const Call& call) const;

@@ -149,6 +149,18 @@ def test_the_limit_is_an_error_that_leaves_the_state_as_it_was():
     assert append(session, 4) == 10
 
 
+@on_both_devices
+def test_a_run_that_feeds_the_state_and_fails_leaves_it_as_it_was(device):
+    session = pumice.Session(LIST, state={"after": "before"}, state_limit=5, device=device)
+    append(session, 1, 2, 3)
+    with pytest.raises(pumice.InputError, match="state_limit"):
+        session.run(None, {"x": [1], "before": np.full(5, 9, np.int32)})
+    assert append(session, 4) == 10
+    for fed in (7, 8, 9):
+        assert session.run(None, {"x": [1], "before": np.full(2, fed, np.int32)})[0] == 2 * fed + 1
+    assert append(session, 1) == 20
+
+
 def test_state_that_is_not_appended_to_is_still_right():
     session = pumice.Session(
         parser.parse_model(
