@@ -59,6 +59,8 @@ struct ImageType {
   Storage storage;
   DType dtype;  ///< Of each of a texel's four lanes.
   Extents extents;
+
+  auto operator<=>(const ImageType&) const = default;
 };
 
 /// What an image asks of the memory that it will lie in.
@@ -66,6 +68,8 @@ struct Needs {
   int64_t bytes = 0;
   int64_t alignment = 1;
   uint32_t memory_types = ~0U;  ///< One bit for each that will do.
+  /// It only has a place there: its bytes are its own, or those of a like image at that place.
+  bool is_apart = false;
 };
 
 /// Images may share bytes with each other and with buffers. A recording that starts on an image by

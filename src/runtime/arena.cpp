@@ -1,6 +1,7 @@
 #include "runtime/arena.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "device/pieces.h"
@@ -12,6 +13,19 @@ namespace {
 /// Only a discrete GPU has memory apart from the host's.
 bool takes_device_memory(const OpenDevice& device, device::MemoryKind kind) {
   return !device::is_host_memory(kind) || device.info.kind != "discrete";
+}
+
+/// Of images that lie apart from their blocks, and of the blocks that hold a buffer too.
+int64_t bytes_apart(const MemoryPlan& plan, std::span<const Tenant> tenants) {
+  std::set<std::tuple<size_t, int64_t, std::optional<device::ImageType>>> counted;
+  int64_t total = 0;
+  for (size_t i = 0; i < tenants.size(); ++i) {
+    const auto [block, offset, bytes] = plan.places[i];
+    const std::optional<device::ImageType>& image = tenants[i].image;
+    if (counted.emplace(block, image ? offset : 0, image).second)
+      total += image ? bytes : plan.block_bytes[block];
+  }
+  return total;
 }
 
 }  // namespace
@@ -50,10 +64,12 @@ Arena::Arena(const OpenDevice& device, std::span<const Tenant> tenants, device::
     requests.push_back({needs.bytes, tenant.first, tenant.last, needs.alignment});
     of_all.alignment = std::max(of_all.alignment, needs.alignment);
     of_all.memory_types &= needs.memory_types;
+    of_all.is_apart |= needs.is_apart;
   }
   plan_ = planner(requests, device.target.limits);
   if (device.budget && takes_device_memory(device, kind))
-    charge_ = device.budget->charge(plan_.total_bytes());
+    charge_ =
+        device.budget->charge(of_all.is_apart ? bytes_apart(plan_, tenants) : plan_.total_bytes());
   for (const int64_t bytes : plan_.block_bytes)
     blocks_.push_back(
         device::allocate_in_pieces(*device.device, device.target.limits, bytes, kind, of_all));

@@ -129,3 +129,18 @@ def test_images_that_are_never_alive_together_may_be_one():
     written = [kernel["outputs"][0]["storage"] for kernel in report["kernels"]]
     assert written == 10 * ["texture2d"] + ["buffer"]
     assert report["activation_bytes"] < 5 * 256
+
+
+@needs_opencl
+def test_images_of_different_shapes_all_count_towards_the_memory_limit():
+    """Two are alive at a time, but on OpenCL they cannot share their bytes."""
+    g = pumice.Graph()
+    y = g.input("x", "float32", [1, 4, 64, 64])
+    for _ in range(16):
+        y = g.op("Pad", y, [0, 0, 0, 0, 0, 0, 0, 1])
+    g.output("y", y)
+    image_bytes = 4 * 4 * 64 * 64
+    options = {"device": "opencl:0", "storage": "texture", "fuse": False}
+    pumice.Session(g, memory_limit=24 * image_bytes, **options)
+    with pytest.raises(pumice.OutOfMemoryError, match="memory_limit"):
+        pumice.Session(g, memory_limit=12 * image_bytes, **options)

@@ -61,14 +61,15 @@ cl_mem DeviceBuffer::handle() const {
 
 cl_mem DeviceBuffer::image_at(int64_t offset, const ImageType& type) const {
   const std::scoped_lock lock(mutex_);
-  Owned<cl_mem>& image = images_[{offset, type.storage, type.dtype, type.extents}];
+  Owned<cl_mem>& image = images_[{offset, type}];
   if (!image) image = make_image(*context_, type);
   return image.get();
 }
 
 Needs OpenclImage::needs() const {
   const auto [width, height, depth] = type_.extents;
-  return {width * height * depth * kir::Image::lanes * static_cast<int64_t>(size_of(type_.dtype))};
+  const auto texel_bytes = kir::Image::lanes * static_cast<int64_t>(size_of(type_.dtype));
+  return {.bytes = width * height * depth * texel_bytes, .is_apart = true};
 }
 
 void OpenclImage::bind(const Span& memory) {

@@ -3,7 +3,7 @@
 
 #include <map>
 #include <mutex>
-#include <tuple>
+#include <utility>
 
 #include "device/device.h"
 #include "device/opencl/context.h"
@@ -44,7 +44,7 @@ class DeviceBuffer final : public Buffer {
   int64_t bytes_;
   mutable std::mutex mutex_;
   mutable Owned<cl_mem> handle_;
-  mutable std::map<std::tuple<int64_t, Storage, DType, Extents>, Owned<cl_mem>> images_;
+  mutable std::map<std::pair<int64_t, ImageType>, Owned<cl_mem>> images_;
 };
 
 class OpenclImage final : public Image {
