@@ -51,13 +51,19 @@ void Request::add_outputs(const Fetch& fetch) {
 void Request::take_turn(runtime::Usage& session) {
   std::vector<runtime::Usage*> reads;
   std::vector<runtime::Usage*> writes = {&session};
-  for (const auto& [place, input] : tensors_) reads.push_back(&input.data.backing->usage());
+  std::vector<const runtime::Backing*> used;
+  for (const auto& [place, input] : tensors_) {
+    used.push_back(input.data.backing.get());
+    // A run may have to copy it to the host, which changes an image's layout for a while.
+    (input.data.storage == Storage::buffer ? reads : writes)
+        .push_back(&input.data.backing->usage());
+  }
   for (const auto& [place, target] : targets_) {
-    runtime::Usage* usage = &target.data.backing->usage();
-    require<InputError>(!contains(reads, usage) && !contains(writes, usage),
+    require<InputError>(!contains(used, target.data.backing.get()),
                         "the tensor for output '{}' shares its memory with another of this run",
                         interface_.outputs[place].port().name);
-    writes.push_back(usage);
+    used.push_back(target.data.backing.get());
+    writes.push_back(&target.data.backing->usage());
   }
   turn_.emplace(reads, writes);
 }

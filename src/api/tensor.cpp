@@ -156,15 +156,17 @@ std::string id_of(const std::optional<runtime::OpenDevice>& device) {
   return device ? device->info.id : runtime::reference_device_info().id;
 }
 
-Tensor::Tensor(const Array& array, const TensorOptions& options)
-    : Tensor(allocated(array.dtype(), array.shape(), options)) {
+Tensor::Tensor(const Array& array, const TensorOptions& options) {
+  const AtWork making;
+  *this = allocated(array.dtype(), array.shape(), options);
   // Nothing is copied for no elements, but an image must be written before it is used.
   if (array.size() == 0) state_->data.backing->clear();
   assign(array);
 }
 
-Tensor::Tensor(DType dtype, const Shape& shape, const TensorOptions& options)
-    : Tensor(allocated(dtype, shape, options)) {
+Tensor::Tensor(DType dtype, const Shape& shape, const TensorOptions& options) {
+  const AtWork making;
+  *this = allocated(dtype, shape, options);
   state_->data.backing->clear();
 }
 
@@ -217,6 +219,7 @@ void Tensor::reallocate(const Shape& shape) {
   require_valid_shape(data);
   data = allocated(data, held.data.backing->device());
   data.backing->clear();
+  data.backing->succeed(*held.data.backing);
   TensorAccess::set(*this, std::move(data));
 }
 

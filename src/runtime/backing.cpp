@@ -44,7 +44,7 @@ Backing::Backing(OpenDevice device, const Tenant& capacity, std::unique_ptr<devi
       foreign_image_(std::move(image)) {}
 
 Backing::~Backing() {
-  if (!usage_.is_inherited()) return;
+  if (!usage_->is_inherited()) return;
   abandon(std::move(arena_));
   abandon(std::move(foreign_buffer_));
   abandon(std::move(foreign_image_));

@@ -35,7 +35,9 @@ class Backing {
   device::Image* foreign_image() const { return foreign_image_.get(); }
   /// Above zero, and never the same for two pieces of memory.
   int64_t serial() const { return serial_; }
-  Usage& usage() { return usage_; }
+  Usage& usage() { return *usage_; }
+  /// For the new memory of a tensor: whoever is in line for the old one is then in line for this.
+  void succeed(const Backing& old) { usage_ = old.usage_; }
 
   /// These move the start of a buffer, or the part of an image that `tenant` describes.
   void write(const Array& bytes, const Tenant& tenant);
@@ -55,7 +57,7 @@ class Backing {
   std::unique_ptr<device::Image> foreign_image_;
   device::Span span_;
   Array host_;
-  Usage usage_;
+  std::shared_ptr<Usage> usage_ = std::make_shared<Usage>();
 };
 
 /// Lends buffers, and takes each back when nobody else holds it. So repeated runs allocate nothing,

@@ -106,6 +106,27 @@ TEST_P(Threads, NeverSeeATensorHalfWritten) {
   });
 }
 
+TEST_P(Threads, KeepTheirTurnsAtATensorThatIsReallocated) {
+  Session session(doubling(), options());
+  Tensor shared = tensor(4096, 0);
+  on_threads(4, [&](int thread) {
+    for (int run = 1; run <= 20; ++run) {
+      if (thread == 0) shared.reallocate({4096});
+      if (thread == 1) session.run_async({{"x", filled(4096, run)}}, {.into = {{"y", shared}}});
+      const Array seen = shared.to_array();
+      EXPECT_TRUE(is_filled(seen, 4096, static_cast<int>(seen.values<float>()[0])));
+    }
+  });
+}
+
+TEST_P(Threads, TakeAViewOfOldMemoryIntoItsReallocatedTensor) {
+  Tensor renewed = tensor(3, 21);
+  const Tensor old = renewed.view({3});
+  renewed.reallocate({3});
+  Session(doubling(), options()).run({{"x", old}}, {.into = {{"y", renewed}}});
+  EXPECT_TRUE(is_filled(renewed, 3, 42));
+}
+
 INSTANTIATE_TEST_SUITE_P(Devices, Threads, testing::Values("", "cpu"));
 
 }  // namespace
