@@ -69,7 +69,8 @@ Program::Program(ir::Graph graph, Syms sizes, const OpenDevice& device, KernelCa
   place_activations(levels);
   Background<std::vector<const CompiledKernel*>> compiling(
       [&] { return kernels.get(graph_, jobs, sizes_); });
-  std::map<ir::ValueId, Span> spans = weights.load(graph_, constants);
+  auto [spans, owners] = weights.load(graph_, constants);
+  weight_owners_ = std::move(owners);
   const std::vector<const CompiledKernel*> compiled = compiling.get();
   for (size_t i = 0; i < jobs.size(); ++i) steps_.push_back({jobs[i], compiled[i]});
   write_dispatches(std::move(spans));

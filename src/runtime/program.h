@@ -99,6 +99,7 @@ class Program {
   std::vector<int> checking_nodes_;
   std::map<ir::ValueId, size_t> tenant_of_;
   Arena activations_;
+  std::set<std::shared_ptr<const void>> weight_owners_;
   /// What differs between launches is in slots: the edges, the sizes, and a status for each
   /// checking node. An argument in one has no buffer yet, and its slot's number for an offset.
   std::vector<Tenant> edges_;

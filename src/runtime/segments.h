@@ -61,7 +61,7 @@ class Segments {
   /// Makes room for the buckets of so many segments, and for so many more Programs.
   void reserve_segments(size_t count);
   void reserve_more(size_t count);
-  /// Keeps only the weights and the kernels.
+  /// Keeps only the first Program's weights, and the kernels.
   void clear() { segments_.clear(); }
 
   int64_t pipelines() const { return kernels_ ? kernels_->size() : 0; }

@@ -7,7 +7,9 @@
 #include "base/lists.h"
 #include "base/mapped_file.h"
 #include "base/transfers.h"
+#include "device/submits.h"
 #include "runtime/dispatch.h"
+#include "runtime/work.h"
 
 namespace pumice::runtime {
 namespace {
@@ -81,7 +83,7 @@ class Uploader {
     copy_all(transfers_);
     for (const auto& [to, from, bytes] : std::exchange(transfers_, {}))
       release_pages({from, bytes});
-    device_.record(concatenated(std::exchange(copies_, {}), after))->run();
+    device::Submits(device_, concatenated(std::exchange(copies_, {}), after)).run();
     used_ = 0;
   }
 
@@ -166,7 +168,9 @@ class Loader {
     std::vector<device::Command> commands;
     for (const int node : batch.nodes) {
       const ir::Node& n = graph_.nodes[node];
-      commands.emplace_back(make_dispatch(graph_, n, *pipelines_.at(node), bindings));
+      device::Dispatch dispatch = make_dispatch(graph_, n, *pipelines_.at(node), bindings);
+      dispatch.load = load_of(n, device_.target);
+      commands.emplace_back(std::move(dispatch));
       if (!n.checks_indices()) continue;
       const auto status = device_.device->allocate(status_bytes, MemoryKind::download);
       commands.emplace_back(device::Copy{bindings.status, {status.get(), 0, status_bytes}});
@@ -185,35 +189,49 @@ class Loader {
 
 }  // namespace
 
-std::map<ir::ValueId, Span> WeightStore::load(const ir::Graph& graph,
-                                              const std::vector<ir::ValueId>& wanted) {
+std::shared_ptr<const WeightStore::Shelf> WeightStore::add(
+    const ir::Graph& graph, const std::map<Fingerprint, ir::ValueId>& values) {
+  const auto tenants =
+      map_each(values, [&](const auto& entry) { return tenant_for(graph.values[entry.second]); });
+  const auto shelf = std::make_shared<Shelf>(Shelf{Arena::in_order(device_, tenants)});
+  std::map<ir::ValueId, Span> targets;
+  for (const auto& [identity, id] : values) targets.emplace(id, shelf->arena[targets.size()]);
+  Loader(graph, device_, targets).run(kernels_);
+
+  for (const ir::Value& value : graph.values) {
+    if (value.data.nbytes() > max_hashed_bytes) shelf->pinned.push_back(value.data);
+  }
+  for (const auto& [identity, id] : values) stored_[identity] = {targets.at(id), shelf};
+  shelves_.push_back(shelf);
+  if (!first_) first_ = shelf;
+  return shelf;
+}
+
+WeightStore::Lease WeightStore::load(const ir::Graph& graph,
+                                     const std::vector<ir::ValueId>& wanted) {
+  if (std::erase_if(shelves_, [](const auto& shelf) { return shelf.expired(); }) > 0)
+    std::erase_if(stored_, [](const auto& entry) { return entry.second.shelf.expired(); });
   const std::vector<Fingerprint> identities = identify_values(graph, graph.fixed_values());
+  Lease lease;
   std::map<Fingerprint, ir::ValueId> missing;
   for (const ir::ValueId id : wanted) {
-    if (!stored_.contains(identities[id])) missing.emplace(identities[id], id);
-  }
-  if (!missing.empty()) {
-    Arena arena = Arena::in_order(device_, map_each(missing, [&](const auto& entry) {
-                                    return tenant_for(graph.values[entry.second]);
-                                  }));
-    std::map<ir::ValueId, Span> targets;
-    for (const auto& [identity, id] : missing) targets.emplace(id, arena[targets.size()]);
-    Loader(graph, device_, targets).run(kernels_);
-
-    for (const auto& [id, span] : targets) stored_.emplace(identities[id], span);
-    arenas_.push_back(std::move(arena));
-    for (const ir::Value& value : graph.values) {
-      if (value.data.nbytes() > max_hashed_bytes) pinned_.emplace(value.data.data(), value.data);
+    const auto found = stored_.find(identities[id]);
+    if (auto shelf = found == stored_.end() ? nullptr : found->second.shelf.lock()) {
+      lease.owners.insert(std::move(shelf));
+    } else {
+      missing.emplace(identities[id], id);
     }
   }
-  std::map<ir::ValueId, Span> spans;
-  for (const ir::ValueId id : wanted) spans.emplace(id, stored_.at(identities[id]));
-  return spans;
+  if (!missing.empty()) lease.owners.insert(add(graph, missing));
+  for (const ir::ValueId id : wanted) lease.spans.emplace(id, stored_.at(identities[id]).span);
+  return lease;
 }
 
 int64_t WeightStore::bytes() const {
   int64_t total = 0;
-  for (const Arena& arena : arenas_) total += arena.plan().total_bytes();
+  for (const auto& known : shelves_) {
+    if (const auto shelf = known.lock()) total += shelf->arena.plan().total_bytes();
+  }
   return total;
 }
 

@@ -82,3 +82,14 @@ def test_the_command_exits_with_status_2(tmp_path):
     model = dense(tmp_path)
     assert "memory_limit is 100" in refusal("run", model, "--memory-limit", 100)
     assert pumice_json("run", model, "--memory-limit", 10**6)["outputs"]
+
+
+def test_constants_that_an_input_decides_make_room_too():
+    g = pumice.Graph()
+    table = g.constant(np.random.default_rng(0).random((1, 64, 16, 16), np.float32))
+    grown = g.op("Resize", table, None, g.input("scales", "float32", [4]), mode="linear")
+    g.output("y", g.op("ReduceMax", grown * g.input("x", "float32", [1]), keepdims=0))
+    session = pumice.Session(g, memory_limit=1024 * KIB)
+    for width in range(32, 44):
+        session.run(None, {"scales": np.float32([1, 1, 2, width / 16]), "x": np.float32([1])})
+        assert 256 * KIB <= session.explain()["weight_bytes"] <= 1024 * KIB
