@@ -30,8 +30,10 @@ std::error_code write_parts(const fs::path& path, std::initializer_list<std::str
 std::error_code replace_file(const fs::path& path, std::initializer_list<std::string_view> parts) {
   const fs::path draft = path.parent_path() / fmt::format(".pumice-{:x}", std::random_device()());
   std::error_code error = write_parts(draft, parts);
-  if (!error) fs::rename(draft, path, error);
   std::error_code ignored;
+  if (const fs::file_status old = fs::status(path, ignored); !error && fs::exists(old))
+    fs::permissions(draft, old.permissions(), ignored);
+  if (!error) fs::rename(draft, path, error);
   if (error) fs::remove(draft, ignored);
   return error;
 }

@@ -26,6 +26,7 @@ def test_an_output_is_replaced_whole_or_not_at_all(tmp_path, through_link):
     out.mkdir()
     file = out / ("linked" if through_link else "y.npy")
     file.write_text("before")
+    file.chmod(0o600)
     if through_link:
         (out / "y.npy").symlink_to("linked")
     files = sorted(out.iterdir())
@@ -37,6 +38,7 @@ def test_an_output_is_replaced_whole_or_not_at_all(tmp_path, through_link):
 
     pumice(*command)
     assert (np.load(file).shape, sorted(out.iterdir())) == ((1000,), files)
+    assert file.stat().st_mode & 0o777 == 0o600
 
 
 def test_standard_output_is_written_to_even_if_it_is_a_file(tmp_path):
