@@ -13,8 +13,8 @@ struct InterruptibleAccess;
 namespace pumice {
 
 /// While it lives, this thread's calls that compile, run or wait call `check` on this thread, at
-/// most every 20 ms. Whatever it throws ends the call. The Session stays usable and its state does
-/// not advance, but a tensor of Fetch::into may be partly written.
+/// most every 20 ms, and before state advances. Whatever it throws ends the call. The Session stays
+/// usable and its state does not advance, but a tensor of Fetch::into may be partly written.
 class Interruptible {
  public:
   explicit Interruptible(std::function<void()> check);

@@ -8,10 +8,12 @@
 namespace pumice {
 namespace {
 
-/// Comes before any use of a driver. Throws DeviceError if a fork came after the first.
+/// Comes before any use of a driver. Throws DeviceError if a fork came after the first, or if the
+/// process is exiting.
 void require_own_drivers() {
   static const Origin first_use;
   first_use.require_here("the GPU's driver was loaded");
+  require_not_exiting();
 }
 
 std::shared_ptr<runtime::Budget> budget_for(const Options& options, const Target& target) {
@@ -31,6 +33,7 @@ bool validation_is_forced() {
 std::optional<runtime::OpenDevice> open_device(const Options& options) {
   const std::string choice = options.device.empty() ? environment("PUMICE_DEVICE") : options.device;
   if (lowercase(choice) == "cpu") return std::nullopt;
+  const AtWork opening;
   require_own_drivers();
   return runtime::open_device(choice, options.validate || validation_is_forced(),
                               join(concatenated(options.disable, {environment("PUMICE_DISABLE")})));
@@ -45,6 +48,7 @@ std::optional<runtime::OpenDevice> open_device_for(const ops::Model& model, Opti
 }
 
 DeviceList devices() {
+  const AtWork listing;
   try {
     require_own_drivers();
   } catch (const DeviceError& error) {

@@ -33,7 +33,6 @@ Loaded::Loaded(const Graph& graph, const Options& options)
   require<InputError>(0 <= options.keep_warm && options.keep_warm <= max_keep_warm,
                       "keep_warm must be from 0 to {} seconds, not {}", max_keep_warm,
                       options.keep_warm);
-  runtime::end_turns_at_exit(device ? device->device.get() : nullptr);
   if (const auto shapes = fixed_shapes(interface.ports)) warm_up({*shapes}, false);
   if (device && options.keep_warm > 0)
     keep_warm.emplace(*device, std::chrono::duration<double>(options.keep_warm));

@@ -5,6 +5,7 @@
 #include "api/session_access.h"
 #include "api/worker.h"
 #include "base/error.h"
+#include "base/interruption.h"
 #include "base/lists.h"
 #include "base/transfers.h"
 #include "runtime/report.h"
@@ -30,6 +31,7 @@ struct Session::State {
     runtime::Call call = request.begin();
     if (request.has_targets()) call.before_writing = commit;
     const std::vector<runtime::Operand> outputs = loaded->run(call, kept);
+    if (!loaded->interface.links.empty()) check_interruption_now();
     if (commit) commit();
     std::vector<Data> results = request.finish(outputs);
     kept.advance(outputs);
@@ -55,8 +57,11 @@ struct Session::State {
   Worker worker;  // last, since its jobs use the rest
 };
 
-Session::Session(const Graph& graph, const Options& options)
-    : Session(std::make_unique<State>(std::make_shared<Loaded>(graph, options))) {}
+Session::Session(const Graph& graph, const Options& options) {
+  const AtWork loading;
+  state_ = std::make_unique<State>(std::make_shared<Loaded>(graph, options));
+}
+
 Session::Session(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Session::Session(Session&&) noexcept = default;
 
@@ -66,7 +71,10 @@ Session& Session::operator=(Session&& other) noexcept {
 }
 
 Session::~Session() {
-  if (state_ && state_->usage.is_inherited()) abandon(std::move(state_));
+  if (!state_) return;
+  const AtWork closing;
+  if (state_->usage.is_inherited() || is_exiting()) abandon(std::move(state_));
+  state_.reset();
 }
 
 Session Session::clone() const {

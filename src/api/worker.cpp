@@ -52,6 +52,7 @@ struct Pending::State {
 std::vector<Data> Pending::wait() const {
   const std::shared_future outputs = state_->outputs;
   while (!done()) {
+    require_free_to_wait();
     check_interruption();
     outputs.wait_for(interruption_interval);
   }

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/error.h"
 #include "base/process.h"
 
 namespace pumice {
@@ -34,11 +35,13 @@ struct InterruptibleAccess {
   /// The time counts from the first chance to check, so that a short run never reads the clock.
   static void check_if_due(Interruptible& scope) {
     if (Clock::now() < scope.due_) return;
-    if (scope.due_ != Clock::time_point()) {
-      const Checking checking;
-      scope.check_();
-    }
+    if (scope.due_ != Clock::time_point()) check(scope);
     scope.due_ = Clock::now() + interruption_interval;
+  }
+
+  static void check(Interruptible& scope) {
+    const Checking checking;
+    scope.check_();
   }
 };
 
@@ -54,7 +57,16 @@ void check_interruption() {
   if (innermost != nullptr) InterruptibleAccess::check_if_due(*innermost);
 }
 
+void check_interruption_now() {
+  if (innermost != nullptr) InterruptibleAccess::check(*innermost);
+}
+
+void require_free_to_wait() {
+  require<InputError>(!is_checking,
+                      "a signal handler or an Interruptible's check cannot wait for a Session, a "
+                      "run or a Tensor that is in use");
+}
+
 bool is_interruptible() { return innermost != nullptr; }
-bool is_checking_interruption() { return is_checking; }
 
 }  // namespace pumice

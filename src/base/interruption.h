@@ -14,11 +14,13 @@ constexpr std::chrono::milliseconds interruption_interval(20);
 
 /// Throws if this thread's work is no longer wanted. It is cheap enough to call for each kernel.
 void check_interruption();
+/// The same, however recent the last check was: before a step that cannot be taken back.
+void check_interruption_now();
 
 /// Whether this thread has an Interruptible.
 bool is_interruptible();
-/// Whether this thread is inside its check, and so in the middle of other work.
-bool is_checking_interruption();
+/// Throws InputError inside its check: the work that it is in the middle of may be what it awaits.
+void require_free_to_wait();
 
 /// `lock` is open during each check, and stays so if one throws.
 template <class Predicate>

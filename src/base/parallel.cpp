@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -27,7 +28,10 @@ void parallel_for(size_t count, const std::function<void(size_t)>& task) {
   {
     const size_t threads = count > 1 ? std::thread::hardware_concurrency() : 1;
     std::vector<std::jthread> others;
-    while (others.size() + 1 < std::min(count, threads)) others.emplace_back(work);
+    try {
+      while (others.size() + 1 < std::min(count, threads)) others.emplace_back(work);
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do
+    }
     work();
   }
   for (const std::exception_ptr& error : errors) {

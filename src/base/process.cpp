@@ -3,24 +3,63 @@
 #ifndef _WIN32
 #include <pthread.h>
 #endif
+#ifdef __linux__
+#include <sys/syscall.h>
+#include <unistd.h>
+#endif
 
 #include <atomic>
+#include <chrono>
+#include <cstdlib>
+#include <mutex>
+#include <thread>
+#include <vector>
 
 #include "base/error.h"
+#include "base/lists.h"
 
 namespace pumice {
 namespace {
 
+/// For a driver that does not answer.
+constexpr std::chrono::seconds longest_wait_at_exit(10);
+
 std::atomic<int> forks = 0;
-std::atomic<bool> is_exiting = false;
-thread_local bool has_announced_exit = false;
+std::atomic<bool> has_begun_to_exit = false;
+thread_local bool is_the_one_that_exits = false;
+std::atomic<int> all_work = 0;
+thread_local int own_work = 0;
 
 int forks_so_far() {
 #ifndef _WIN32
-  [[maybe_unused]] static const int once = pthread_atfork(nullptr, nullptr, [] { ++forks; });
+  [[maybe_unused]] static const int once = pthread_atfork(nullptr, nullptr, [] {
+    ++forks;
+    all_work = own_work;
+  });
 #endif
   return forks;
 }
+
+void end_other_work() {
+  is_the_one_that_exits = true;
+  if (has_begun_to_exit.exchange(true)) return;
+  const auto deadline = std::chrono::steady_clock::now() + longest_wait_at_exit;
+  while (all_work > own_work && std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+#ifdef __linux__
+/// A driver makes some of its static objects late, and `exit` destroys those before it calls any
+/// handler of ours. But the main thread's own objects go first of all.
+[[maybe_unused]] const bool watches_main_thread = [] {
+  struct Watch {
+    ~Watch() { end_other_work(); }
+  };
+  if (syscall(SYS_gettid) != getpid()) return false;
+  [[maybe_unused]] thread_local const Watch watch;
+  return true;
+}();
+#endif
 
 }  // namespace
 
@@ -36,13 +75,27 @@ void Origin::require_here(std::string_view what) const {
                        what);
 }
 
-void announce_exit() {
-  has_announced_exit = true;
-  is_exiting = true;
+AtWork::AtWork() {
+  forks_so_far();
+  ++all_work;
+  ++own_work;
 }
 
-void require_not_exiting() {
-  require<DeviceError>(!is_exiting || has_announced_exit, "the process is exiting");
+AtWork::~AtWork() {
+  --own_work;
+  --all_work;
+}
+
+bool is_exiting() { return has_begun_to_exit && !is_the_one_that_exits; }
+
+void require_not_exiting() { require<DeviceError>(!is_exiting(), "the process is exiting"); }
+
+/// Handlers run in reverse order, so one is needed after each driver has registered its own.
+void end_work_at_exit(const void* device) {
+  static auto& mutex = *new std::mutex();
+  static auto& known = *new std::vector<const void*>();
+  const std::scoped_lock lock(mutex);
+  if (!contains(known, device) && std::atexit(end_other_work) == 0) known.push_back(device);
 }
 
 }  // namespace pumice

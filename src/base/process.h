@@ -30,9 +30,21 @@ void abandon(T thing) {
   new (grave.data()) T(std::move(thing));
 }
 
-/// From now on, only this thread may work.
-void announce_exit();
-/// Throws DeviceError on the others.
+/// While it lives, `exit` waits before it takes a driver apart.
+class AtWork {
+ public:
+  AtWork();
+  AtWork(const AtWork&) = delete;
+  AtWork& operator=(const AtWork&) = delete;
+  ~AtWork();
+};
+
+/// Whether another thread has begun to exit. An AtWork that comes after that is not waited for.
+bool is_exiting();
+/// Throws DeviceError if so.
 void require_not_exiting();
+
+/// Makes `exit` wait for work before it takes apart the driver of `device`, which is open.
+void end_work_at_exit(const void* device);
 
 }  // namespace pumice

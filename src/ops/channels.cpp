@@ -15,26 +15,26 @@ constexpr std::string_view space = "DHW";
 /// The two axes that come before the spatial ones in input `i`, or nothing.
 std::string_view leading_names(std::string_view type, size_t i) {
   // A letter per input: x for an image, w for filters, t for filters that begin with their inputs.
-  static const std::map<std::string_view, std::string_view> roles = {
-      {"AveragePool", "x"},
-      {"BatchNormalization", "x"},
-      {"CausalConvWithState", "xw.x"},
-      {"Conv", "xw"},
-      {"ConvInteger", "xw"},
-      {"ConvTranspose", "xt"},
-      {"DeformConv", "xwx.x"},
-      {"GlobalAveragePool", "x"},
-      {"GlobalLpPool", "x"},
-      {"GlobalMaxPool", "x"},
-      {"GroupNormalization", "x"},
-      {"InstanceNormalization", "x"},
-      {"LRN", "x"},
-      {"LpPool", "x"},
-      {"MaxPool", "x"},
-      {"MaxRoiPool", "x"},
-      {"MaxUnpool", "xx"},
-      {"QLinearConv", "x..w"},
-      {"RoiAlign", "x"}};
+  static const auto& roles =
+      *new std::map<std::string_view, std::string_view>{{"AveragePool", "x"},
+                                                        {"BatchNormalization", "x"},
+                                                        {"CausalConvWithState", "xw.x"},
+                                                        {"Conv", "xw"},
+                                                        {"ConvInteger", "xw"},
+                                                        {"ConvTranspose", "xt"},
+                                                        {"DeformConv", "xwx.x"},
+                                                        {"GlobalAveragePool", "x"},
+                                                        {"GlobalLpPool", "x"},
+                                                        {"GlobalMaxPool", "x"},
+                                                        {"GroupNormalization", "x"},
+                                                        {"InstanceNormalization", "x"},
+                                                        {"LRN", "x"},
+                                                        {"LpPool", "x"},
+                                                        {"MaxPool", "x"},
+                                                        {"MaxRoiPool", "x"},
+                                                        {"MaxUnpool", "xx"},
+                                                        {"QLinearConv", "x..w"},
+                                                        {"RoiAlign", "x"}};
   const auto found = roles.find(type);
   const char role = found != roles.end() && i < found->second.size() ? found->second[i] : '.';
   return role == 'x' ? "NC" : role == 'w' ? "OI" : role == 't' ? "IO" : "";

@@ -62,10 +62,10 @@ Lowering custom_map(const Model& function) {
 
 Lowering custom_reduce(const Model& function) {
   return [expr = as_expression(function)](Builder& b, const Call& call) {
-    static const std::map<std::string, ScalarOp> ops = {{"sum", ScalarOp::add},
-                                                        {"product", ScalarOp::mul},
-                                                        {"min", ScalarOp::min},
-                                                        {"max", ScalarOp::max}};
+    const std::map<std::string, ScalarOp> ops = {{"sum", ScalarOp::add},
+                                                 {"product", ScalarOp::mul},
+                                                 {"min", ScalarOp::min},
+                                                 {"max", ScalarOp::max}};
     const ScalarOp op = ops.at(call.choice("combine", {"sum", "product", "min", "max"}));
     const auto terms = applied(b, call, expr);
     const std::vector<int> axes = axes_attribute(call, static_cast<int>(terms.first.size()));

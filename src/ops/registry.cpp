@@ -27,7 +27,8 @@ Lowering refusing_narrow_types(Lowering lowering) {
 }  // namespace
 
 const Registry& registry() {
-  static const Registry all = [] {
+  // Never destroyed: another thread may be reading a model when the process exits.
+  static const Registry& all = *new Registry([] {
     Registry operators;
     add_activations(operators);
     add_arithmetic(operators);
@@ -67,7 +68,7 @@ const Registry& registry() {
       entry.lowering = refusing_narrow_types(std::move(entry.lowering));
     }
     return operators;
-  }();
+  }());
   return all;
 }
 

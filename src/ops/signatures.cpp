@@ -201,7 +201,7 @@ Signatures collect_signatures() {
 }
 
 const Signatures& signatures() {
-  static const Signatures all = collect_signatures();
+  static const Signatures& all = *new Signatures(collect_signatures());  // outlives exit
   return all;
 }
 

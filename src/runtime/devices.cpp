@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/integers.h"
 #include "base/lists.h"
+#include "base/process.h"
 #include "device/catalog.h"
 #include "kernels/probe.h"
 
@@ -44,7 +45,9 @@ std::vector<float> run_probe(device::Device& device, const kir::Kernel& kernel, 
 class SharedDevice {
  public:
   SharedDevice(std::shared_ptr<device::Device> device, std::string id, Description description)
-      : device_(std::move(device)), id_(std::move(id)), description_(std::move(description)) {}
+      : device_(std::move(device)), id_(std::move(id)), description_(std::move(description)) {
+    end_work_at_exit(device_.get());
+  }
 
   bool is_lost() const { return device_->is_lost(); }
 

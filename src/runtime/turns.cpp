@@ -5,8 +5,6 @@
 #endif
 
 #include <array>
-#include <cstdlib>
-#include <thread>
 
 #include "base/error.h"
 #include "base/interruption.h"
@@ -25,21 +23,11 @@ struct PlaceInLine {
 
 namespace {
 
-/// For a driver that does not answer.
-constexpr std::chrono::seconds longest_wait_at_exit(10);
-
-/// The turns that have come and not ended.
-std::atomic<int> turns_under_way = 0;
-thread_local int own_turns_under_way = 0;
-
 /// Guards every Usage and place. A forked child finds it open, so that it can use the reference.
 std::mutex& line_mutex() {
   static std::mutex* mutex = [] {
 #ifndef _WIN32
-    pthread_atfork(nullptr, nullptr, [] {
-      mutex = new std::mutex();
-      turns_under_way = own_turns_under_way;
-    });
+    pthread_atfork(nullptr, nullptr, [] { mutex = new std::mutex(); });
 #endif
     return new std::mutex();
   }();
@@ -59,13 +47,6 @@ void drop_ended(Places& places) {
     if (!ended) continue;
     for (const auto& earlier : ended->earlier) add_unique(places, earlier);
   }
-}
-
-void end_other_turns() {
-  announce_exit();
-  const auto deadline = std::chrono::steady_clock::now() + longest_wait_at_exit;
-  while (turns_under_way > own_turns_under_way && std::chrono::steady_clock::now() < deadline)
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
 }  // namespace
@@ -99,33 +80,19 @@ Turn::~Turn() {
   drop_ended(place_->earlier);
   place_->has_ended = true;
   place_->ended.notify_all();
-  if (!has_come_) return;
-  --turns_under_way;
-  --own_turns_under_way;
 }
 
 void Turn::wait() {
   std::unique_lock lock(line_mutex());
   Places& earlier = place_->earlier;
   for (drop_ended(earlier); !earlier.empty(); drop_ended(earlier)) {
-    require<InputError>(!is_checking_interruption(),
-                        "a signal handler or an Interruptible's check cannot wait for a Session "
-                        "or a Tensor that is in use");
+    require_free_to_wait();
     PlaceInLine& other = *earlier.back();
     wait_interruptibly(other.ended, lock, [&] { return other.has_ended; });
   }
   // Counted first, so that either exit sees this turn or this turn sees the exit.
-  has_come_ = true;
-  ++turns_under_way;
-  ++own_turns_under_way;
+  work_.emplace();
   require_not_exiting();
-}
-
-/// Handlers run in reverse order, so one is needed after each driver has registered its own.
-void end_turns_at_exit(const void* device) {
-  static auto& known = *new std::vector<const void*>();
-  const std::scoped_lock lock(line_mutex());
-  if (!contains(known, device) && std::atexit(end_other_turns) == 0) known.push_back(device);
 }
 
 }  // namespace pumice::runtime

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -44,11 +45,7 @@ class Turn {
 
  private:
   std::shared_ptr<PlaceInLine> place_;
-  bool has_come_ = false;
+  std::optional<AtWork> work_;  // once it has come
 };
-
-/// Makes `exit` end the other threads' turns before it takes apart the driver of `device`, which is
-/// open, or null for the reference.
-void end_turns_at_exit(const void* device);
 
 }  // namespace pumice::runtime

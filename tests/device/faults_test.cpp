@@ -164,8 +164,8 @@ TEST(Fault, ThatLeavesWorkUnaccountedForLosesTheDevice) {
   FaultyDriver driver(Kind::full, validation_is_forced(),
                       {.function = "WaitSemaphoresKHR", .times = 1, .spoils_draining = true});
   const TensorOptions options = {.device = driver.open()};
-  EXPECT_THROW(Tensor(four(1), options), OutOfMemoryError);
-  EXPECT_TRUE(fails_with<DeviceError>("lost", [&] { Tensor(four(1), options); }));
+  for (int attempt = 0; attempt < 2; ++attempt)
+    EXPECT_TRUE(fails_with<DeviceError>("lost", [&] { Tensor(four(1), options); }));
 }
 
 TEST(Fault, ALostDeviceIsOpenedAnewForANewSession) {

@@ -114,10 +114,13 @@ def test_ctrl_c_ends_a_wait_but_not_the_run_that_it_was_for():
     assert_array_equal(y.numpy(), np.ones(4))
 
 
-def test_a_signal_handler_cannot_wait_for_the_run_that_it_interrupts():
+@pytest.mark.parametrize("method", ["run", "run_async"])
+def test_a_signal_handler_cannot_wait_for_the_run_that_it_interrupts(method):
+    def run_another():
+        getattr(session, method)(None, EMPTY_LOOP).wait()
+
     session = pumice.Session(LOOP, device="cpu")
-    refused = pytest.raises(pumice.InputError, match="signal handler")
-    with refused, in_the_middle(lambda: session.run(None, EMPTY_LOOP)):
+    with pytest.raises(pumice.InputError, match="signal handler"), in_the_middle(run_another):
         session.run(None, ENDLESS_LOOP)
     assert_array_equal(session.run(None, EMPTY_LOOP)[0], np.ones(4))
 

@@ -53,6 +53,30 @@ def test_exit_is_clean_in_the_middle_of_everything(leave):
     assert output_of(script) == "leaving\n"
 
 
+@pytest.mark.parametrize("make", ["pumice.Session(many_kernels(n))", "pumice.Tensor([n])"])
+def test_exit_is_clean_while_other_threads_load_and_compile(make):
+    script = f"""
+        from long_models import many_kernels
+        def work():
+            for n in range(1, 10**6):
+                try:
+                    made = {make}
+                    begun.release()
+                    if isinstance(made, pumice.Session):
+                        made.warm_up(n=(n, n))
+                except pumice.Error:
+                    pass
+
+        begun = threading.Semaphore(0)
+        for _ in range(2):
+            threading.Thread(target=work, daemon=True).start()
+        for _ in range(6):
+            begun.acquire()
+        sys.exit(7)
+    """
+    assert output_of(script, MALLOC_PERTURB_="165") == ""
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_forked_child_gets_errors_and_its_parent_goes_on():
     script = """

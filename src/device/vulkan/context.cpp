@@ -53,7 +53,7 @@ void Context::submit(const VkSubmitInfo& work, VkFence fence) {
 
 void Context::drain() {
   const std::scoped_lock lock(*queue_mutex_);
-  if (api_.QueueWaitIdle(queue_) != VK_SUCCESS) is_lost_ = true;
+  if (api_.QueueWaitIdle(queue_) != VK_SUCCESS) check(VK_ERROR_DEVICE_LOST, "waiting for work");
 }
 
 }  // namespace pumice::device::vulkan

@@ -278,11 +278,11 @@ void lay_out_sequence_map(ScriptWriter& w, const Operation& node) {
 }  // namespace
 
 bool lay_out_control_flow(ScriptWriter& writer, const Operation& node) {
-  static const std::map<std::string, void (*)(ScriptWriter&, const Operation&)> layouts = {
-      {"If", lay_out_if},
-      {"Loop", lay_out_loop},
-      {"Scan", lay_out_scan},
-      {"SequenceMap", lay_out_sequence_map}};
+  static const auto& layouts =
+      *new std::map<std::string, decltype(&lay_out_if)>{{"If", lay_out_if},
+                                                        {"Loop", lay_out_loop},
+                                                        {"Scan", lay_out_scan},
+                                                        {"SequenceMap", lay_out_sequence_map}};
   const auto found = layouts.find(node.type);
   if (found == layouts.end()) return false;
   found->second(writer, node);
