@@ -49,11 +49,16 @@ def in_the_middle(action):
 
 @contextlib.contextmanager
 def ctrl_c():
-    with (
-        pytest.raises(KeyboardInterrupt),
-        in_the_middle(lambda: signal.raise_signal(signal.SIGINT)),
-    ):
-        yield
+    # A shell starts a background job with SIGINT ignored, and Python leaves it so.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with (
+            pytest.raises(KeyboardInterrupt),
+            in_the_middle(lambda: signal.raise_signal(signal.SIGINT)),
+        ):
+            yield
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def counting_session(device=None):
