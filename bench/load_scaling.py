@@ -3,11 +3,14 @@
     ./dev exec python bench/load_scaling.py [CASE...] [--shrink N] [any option of pumice]
 
 Each case is loaded by `pumice compile` at a size of next to nothing, at its own size, and at ten
-times that. The ratio is of what the last two cost beyond the first, so that the start of the
-process and of the driver cannot hide anything.
+times that. Each figure is the median of three loads, each with an empty cache. The second ratio is
+of what the last two sizes cost beyond the first, so that the start of the process and of the driver
+cannot hide anything.
 """
 
 import argparse
+import os
+import statistics
 import subprocess
 import tempfile
 import time
@@ -21,6 +24,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from saving import save
 
+ROUNDS = 3
 WIDTH = 32
 MATRIX_SIDE = 2752  # 30 MB in float32
 MEGABYTE = 1e6
@@ -113,9 +117,8 @@ CASES = {
 }
 
 
-def cost_of(case: Case, size: int, options: list[str]) -> dict[str, float]:
+def load(model: Path, options: list[str]) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
-        model = case.write(Path(folder), size)
         # Python's own child would start with Python's peak memory.
         report = Path(folder, "usage")
         timed = ["time", "--format=%U %S %M", f"--output={report}"]
@@ -127,6 +130,14 @@ def cost_of(case: Case, size: int, options: list[str]) -> dict[str, float]:
     return {"wall s": wall, "CPU s": user + system, "peak MB": kibibytes * 1024 / MEGABYTE}
 
 
+def cost_of(case: Case, size: int, options: list[str]) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        model = case.write(Path(folder), size)
+        os.sync()  # or the system would write the model to disk while it is timed
+        loads = [load(model, options) for _ in range(ROUNDS)]
+    return {measure: statistics.median(each[measure] for each in loads) for measure in loads[0]}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
@@ -136,7 +147,6 @@ def main() -> None:
         case = CASES[name]
         size = case.size // arguments.shrink
         sizes = [case.least, size, 10 * size]
-        cost_of(case, case.least, options)  # fills the driver's own cache
         costs = [cost_of(case, each, options) for each in sizes]
         print(f"{name}, at {', '.join(map(str, sizes))} {case.unit}")
         for measure in costs[0]:
