@@ -25,7 +25,7 @@ constexpr auto targets =
 constexpr int64_t most_bytes = int64_t{1} << 36U;
 
 std::optional<ops::Lowered> first_segment(const Graph& model, int64_t dynamic_size) {
-  const std::vector<Port> ports = model.inputs();
+  const std::vector<Port>& ports = model.inputs();
   const std::vector<Shape> shapes = map_each(ports, [&](const Port& port) {
     return map_each(port.shape.value_or(std::vector<Dimension>(2)),
                     [&](const Dimension& axis) { return axis.size.value_or(dynamic_size); });

@@ -51,7 +51,7 @@ void end_other_work() {
 #ifdef __linux__
 /// A driver makes some of its static objects late, and `exit` destroys those before it calls any
 /// handler of ours. But the main thread's own objects go first of all.
-[[maybe_unused]] const bool watches_main_thread = [] {
+[[maybe_unused]] const bool watches_main_thread = []() noexcept {
   struct Watch {
     ~Watch() { end_other_work(); }
   };
