@@ -7,6 +7,7 @@
 #include "base/narrow.h"
 #include "kernels/doubles.h"
 #include "kernels/narrow.h"
+#include "kernels/remainders.h"
 #include "kir/bits.h"
 #include "kir/rounding.h"
 
@@ -75,19 +76,37 @@ Value pow(Value x, Value y) {
   return select(equal(y, 0) | equal(x, 1), x.like(1), select(has_sign, negative, magnitude));
 }
 
-/// A driver only promises 2^-11 within a half turn, so reduce to a quarter turn and use the series.
-/// `quarters` is added to the angle: 1 makes a cosine.
-Value sine(Value x, int quarters) {
+/// An angle, as a number of quarter turns and a rest of at most half of one.
+struct Reduced {
+  Value quarters;
+  Value rest;
+};
+
+Reduced reduce_angle(Value x) {
   const Value turns = apply(ScalarOp::round, {x * (2 / std::numbers::pi)});
-  // pi / 2 in parts of few bits, whose products with the number of turns are exact.
+  // pi / 2 in parts of few bits, whose products with up to 2^15 turns are exact.
   Value r = x;
   for (const double part :
        {1.5703125, 4.8351287841796875e-4, 3.13855707645416259765625e-7, 6.077100628276710381e-11}) {
     r = ordered_fma(turns, x.like(-part), r);
   }
+  const kir::Variable quarters(turns.cast(DType::i32));
+  const kir::Variable rest(r);
+  x.builder().when((x.like(0x1p15) < abs(x)) & (abs(x) < INFINITY), [&] {
+    const Value phase = with_sign_of(phase_of(abs(x)).cast(DType::i32), x);
+    quarters.set((phase + 0x1p29) >> 30);
+    rest.set((phase << 2).cast(DType::f32) * (std::numbers::pi * 0x1p-33));
+  });
+  return {quarters.get(), rest.get()};
+}
+
+/// A driver only promises 2^-11 within a half turn, so reduce to a quarter turn and use the series.
+/// `quarters` is added to the angle: 1 makes a cosine.
+Value sine(Value x, int quarters) {
+  const auto [turned, r] = reduce_angle(x);
   const Value sin = r * polynomial(r * r, {1.0 / 362880, -1.0 / 5040, 1.0 / 120, -1.0 / 6, 1});
   const Value cos = polynomial(r * r, {1.0 / 40320, -1.0 / 720, 1.0 / 24, -0.5, 1});
-  const Value quadrant = turns.cast(DType::i32) + quarters;
+  const Value quadrant = turned + quarters;
   const Value magnitude = select(equal(quadrant & 1, 0), sin, cos);
   return select(equal(quadrant & 2, 0), magnitude, -magnitude);
 }
@@ -99,13 +118,6 @@ Value extreme(ScalarOp op, Value a, Value b) {
   return select(b_is_number ? takes_b : takes_b | is_nan(b), b, a);
 }
 
-Value float_remainder(Value a, Value b) {
-  const Value rest = fma(-floor(abs(a) / abs(b)), abs(b), abs(a));
-  // The quotient may have been rounded across a whole number.
-  const Value exact = select(rest < 0, rest + abs(b), select(abs(b) <= rest, rest - abs(b), rest));
-  return select(abs(a) < abs(b), a, with_sign_of(exact, a));
-}
-
 /// The float with the high half of the significand of `x`. Products of such halves are exact.
 Value high_half(Value x) { return (x.bitcast({DType::i32}) & -4096).bitcast({DType::f32}); }
 
@@ -113,8 +125,12 @@ Value high_half(Value x) { return (x.bitcast({DType::i32}) & -4096).bitcast({DTy
 /// one. One correction by the exact remainder mends that, whether or not the device fuses its fma.
 /// Reciprocals are left alone: they are in every softmax, sigmoid and norm, where speed counts.
 Value divide(Value a, Value b) {
+  if (is_double(a) || a.place() == a.like(1).place()) return a / b;
+  // Drivers multiply by the reciprocal, which beyond this is subnormal and so may be 0.
+  const Value scale = select(abs(b) < 0x1p126, b.like(1), b.like(0.25));
+  a = a * scale;
+  b = b * scale;
   const Value q = a / b;
-  if (is_double(a) || a.place() == a.like(1).place()) return q;
   Value rest = a;
   for (const Value q_part : {high_half(q), q - high_half(q)}) {
     for (const Value b_part : {high_half(b), b - high_half(b)})

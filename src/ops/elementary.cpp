@@ -27,6 +27,13 @@ Expr odd(const Expr& x, const Expr& at_magnitude) {
   return select(x > 0, at_magnitude, select(x < 0, -at_magnitude, x));
 }
 
+/// e^x / 2, which is finite for a while after e^x is not.
+Expr half_of_exp(const Expr& x) {
+  const Expr root = exp(0.5 * x);
+  // The `min` changes nothing, but keeps a driver from squaring the root before it halves.
+  return root * min(0.5 * root, root);
+}
+
 }  // namespace
 
 // Drivers may simplify (1 + x) - 1 to x, so the usual correction cannot stand in for the series.
@@ -57,14 +64,10 @@ Expr acos(const Expr& x) { return 2 * atan(sqrt((1 - x) / (1 + x))); }
 
 Expr sinh(const Expr& x) {
   const Expr even = series(x * x, 6, [](int k) { return 1 / std::tgamma(2 * k + 2); });
-  const Expr half = exp(0.5 * abs(x));
-  return select(abs(x) < 1, x * even, odd(x, 0.5 * half * half - 0.5 * exp(-abs(x))));
+  return select(abs(x) < 1, x * even, odd(x, half_of_exp(abs(x)) - 0.5 * exp(-abs(x))));
 }
 
-Expr cosh(const Expr& x) {
-  const Expr half = exp(0.5 * abs(x));
-  return 0.5 * half * half + 0.5 * exp(-abs(x));
-}
+Expr cosh(const Expr& x) { return half_of_exp(abs(x)) + 0.5 * exp(-abs(x)); }
 
 Expr asinh(const Expr& x) {
   const Expr a = abs(x);
