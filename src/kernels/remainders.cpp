@@ -55,9 +55,9 @@ Value float_remainder(Value a, Value b) {
   const kir::Variable rest(usual);
   k.when(bits_left.like(0) < bits_left, [&] {
     const Value steps = (bits_left + (spare - 1)) / bits_left.like(spare);
-    k.loop(k.index(steps, (1 << spare) / spare + 1), [&](const Sym& i) {
-      rest.set(step(rest.get(), bits_left - k.value(i * spare)));
-    });
+    const int most_steps = (1 << spare) / spare;  // the exponent has as many bits as are spare
+    k.loop(k.index(steps, most_steps + 1),
+           [&](const Sym& i) { rest.set(step(rest.get(), bits_left - k.value(i * spare))); });
   });
 
   const Value unit = (y.exponent.cast(y.word) << y.fraction_bits).bitcast({b.dtype()});
