@@ -30,7 +30,7 @@ constexpr size_t max_name_bytes = 1024;
 
 /// Roughly what these hold in memory. Copies of an array or a graph share it.
 size_t footprint(const auto& /*fixed*/) { return sizeof(int64_t); }
-size_t footprint(const std::string& text) { return 4 * sizeof(text) + text.size(); }
+size_t footprint(const std::string& text) { return 4 * sizeof(std::string) + text.size(); }
 
 template <class T>
 size_t footprint(const std::vector<T>& items) {
