@@ -8,14 +8,6 @@
 namespace pumice {
 namespace {
 
-/// Comes before any use of a driver. Throws DeviceError if a fork came after the first, or if the
-/// process is exiting.
-void require_own_drivers() {
-  static const Origin first_use;
-  first_use.require_here("the GPU's driver was loaded");
-  require_not_exiting();
-}
-
 std::shared_ptr<runtime::Budget> budget_for(const Options& options, const Target& target) {
   const int64_t all = target.limits.memory_bytes;
   if (options.memory_limit > 0 && options.memory_limit < all)

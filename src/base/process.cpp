@@ -10,7 +10,9 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstdio>
 #include <cstdlib>
+#include <iostream>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -29,6 +31,7 @@ std::atomic<bool> has_begun_to_exit = false;
 thread_local bool is_the_one_that_exits = false;
 std::atomic<int> all_work = 0;
 thread_local int own_work = 0;
+std::atomic<const Origin*> origin_of_drivers = nullptr;
 
 int forks_so_far() {
 #ifndef _WIN32
@@ -40,7 +43,25 @@ int forks_so_far() {
   return forks;
 }
 
+/// In a forked child, a driver's exit handlers hang or crash, and NVIDIA's take the parent's device
+/// with them. They cannot be withdrawn, so the process ends before them. Only glibc tells a handler
+/// the status; one that is added during `exit` runs next.
+void skip_inherited_handlers() {
+#ifdef __GLIBC__
+  const Origin* origin = origin_of_drivers;
+  if (origin == nullptr || !origin->is_inherited()) return;
+  const auto leave = [](int status, void* /*unused*/) {
+    std::cout.flush();
+    std::clog.flush();
+    (void)std::fflush(nullptr);
+    std::_Exit(status);
+  };
+  on_exit(leave, nullptr);
+#endif
+}
+
 void end_other_work() {
+  skip_inherited_handlers();
   is_the_one_that_exits = true;
   if (has_begun_to_exit.exchange(true)) return;
   const auto deadline = std::chrono::steady_clock::now() + longest_wait_at_exit;
@@ -89,6 +110,13 @@ AtWork::~AtWork() {
 bool is_exiting() { return has_begun_to_exit && !is_the_one_that_exits; }
 
 void require_not_exiting() { require<DeviceError>(!is_exiting(), "the process is exiting"); }
+
+void require_own_drivers() {
+  static const Origin first_use;
+  origin_of_drivers = &first_use;
+  first_use.require_here("the GPU's driver was loaded");
+  require_not_exiting();
+}
 
 /// Handlers run in reverse order, so one is needed after each driver has registered its own.
 void end_work_at_exit(const void* device) {

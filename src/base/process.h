@@ -44,6 +44,10 @@ bool is_exiting();
 /// Throws DeviceError if so.
 void require_not_exiting();
 
+/// Comes before any use of a driver. Throws DeviceError if a fork came after the first, or if the
+/// process is exiting.
+void require_own_drivers();
+
 /// Makes `exit` wait for work before it takes apart the driver of `device`, which is open.
 void end_work_at_exit(const void* device);
 

@@ -1,6 +1,7 @@
 """Exit and fork, each in a process of its own."""
 
 import os
+import platform
 import subprocess
 import sys
 import textwrap
@@ -15,9 +16,9 @@ session.run(None, EMPTY_LOOP)
 """
 
 
-def output_of(script, **environment):
+def output_of(script, first="", **environment):
     result = subprocess.run(
-        [sys.executable, "-W", "ignore", "-c", PRELUDE + textwrap.dedent(script)],
+        [sys.executable, "-W", "ignore", "-c", first + PRELUDE + textwrap.dedent(script)],
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | environment,
         capture_output=True,
         text=True,
@@ -104,6 +105,30 @@ def test_a_forked_child_gets_errors_and_its_parent_goes_on():
         print(session.run(None, EMPTY_LOOP | {"x": tensor})[0].numpy())
         sys.exit(7)
     """
-    # The validation layer's own destructors hang in a forked child.
-    output = output_of(script, PUMICE_VALIDATE="0")
-    assert output == "True\n" * 8 + "[1. 1. 1. 1.]\n0 True\n[1. 1. 1. 1.]\n"
+    assert output_of(script) == "True\n" * 8 + "[1. 1. 1. 1.]\n0 True\n[1. 1. 1. 1.]\n"
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs on_exit")
+@pytest.mark.parametrize("forks", ["fork()", "threading.Thread(target=fork).start()"])
+def test_a_forked_child_exits_without_the_handlers_of_its_parent(forks):
+    script = f"""
+        def fork():
+            if (child := os.fork()) == 0:
+                libc.printf(b"buffered ")
+                libc.exit(3)
+            print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+            forked.set()
+
+        forked = threading.Event()
+        {forks}
+        forked.wait()
+        print(session.run(None, EMPTY_LOOP)[0])
+        sys.exit(7)
+    """
+    as_a_driver_would = """
+import ctypes
+libc, text = ctypes.CDLL(None), ctypes.c_void_p
+libc.strdup.restype = text
+libc.__cxa_atexit(libc.puts, text(libc.strdup(b"handler")), None)
+"""
+    assert output_of(script, first=as_a_driver_would) == "buffered 3\n[1. 1. 1. 1.]\nhandler\n"
