@@ -208,6 +208,11 @@ Value convert(Value value, DType from, DType to) {
   if (to == DType::boolean) return !equal(value, 0);
   if (from == DType::boolean)
     return select(value, k.number(1, widened(to)), k.number(0, widened(to)));
+  // SwiftShader rounds twice from 2^31 on. Each half is exact, so only their sum rounds.
+  if (from == DType::u32 && widened(to) == DType::f32) {
+    const Value high = (value >> 16).cast(DType::f32);
+    return narrow(fma(high, high.like(0x1p16), (value & 0xffff).cast(DType::f32)), to);
+  }
   // A negative float wraps into a narrow unsigned type, as it does on CPUs.
   if (is_float(from) && is_unsigned(to) && size_of(to) < 4) value = value.cast(DType::i32);
   return narrow(value.cast(widened(to)), to);
