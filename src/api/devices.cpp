@@ -1,6 +1,6 @@
 #include "api/devices.h"
 
-#include "api/environment.h"
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/lists.h"
 #include "base/process.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "api/environment.h"
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/lists.h"
 

@@ -60,7 +60,7 @@ void skip_inherited_handlers() {
 #endif
 }
 
-void end_other_work() {
+void end_other_work() noexcept {
   skip_inherited_handlers();
   is_the_one_that_exits = true;
   if (has_begun_to_exit.exchange(true)) return;

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "base/environment.h"
 #include "pumice/error.h"
 
 namespace pumice::device::vulkan {
@@ -12,6 +13,13 @@ namespace {
 constexpr std::chrono::milliseconds spin_time(5);
 
 constexpr std::string_view running = "running the model";
+
+/// GPU-assisted validation 1.4.341 may still list a submit whose semaphore has signalled, and
+/// crashes if its commands are freed meanwhile (Vulkan-ValidationLayers#12956).
+bool layer_needs_idle_queue() {
+  static const bool is_assisted = environment("VK_LAYER_GPUAV_ENABLE") == "1";
+  return is_assisted;
+}
 
 }  // namespace
 
@@ -37,6 +45,7 @@ void Submitter::run(VkCommandBuffer commands, Waiting waiting) {
     context_->drain();
     throw;
   }
+  if (layer_needs_idle_queue()) context_->drain();
 }
 
 void Submitter::wait(Waiting waiting) const {
