@@ -4,6 +4,8 @@
 #include <functional>
 #include <numbers>
 
+#include "kernels/bounds.h"
+
 namespace pumice::kernels::doubles {
 namespace {
 
@@ -17,7 +19,6 @@ constexpr int bias = 1023;
 constexpr double ln2_high = 6.93147180369123816490e-01;
 constexpr double ln2_low = 1.90821492927058770002e-10;
 
-Value abs(Value x) { return apply(ScalarOp::abs, {x}); }
 Value round(Value x) { return apply(ScalarOp::round, {x}); }
 
 /// Keeps NaN.

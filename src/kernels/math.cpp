@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "base/narrow.h"
+#include "kernels/bounds.h"
 #include "kernels/doubles.h"
 #include "kernels/narrow.h"
 #include "kernels/remainders.h"
@@ -18,7 +19,6 @@ using kir::apply;
 using kir::Value;
 using kir::Values;
 
-Value abs(Value x) { return apply(ScalarOp::abs, {x}); }
 bool is_double(Value x) { return x.dtype() == DType::f64; }
 Value floor(Value x) { return apply(ScalarOp::floor, {x}); }
 Value is_nan(Value x) { return apply(ScalarOp::is_nan, {x}); }

@@ -4,6 +4,7 @@
 
 #include "base/float_fields.h"
 #include "base/narrow.h"
+#include "kernels/bounds.h"
 
 namespace pumice::kernels {
 namespace {
@@ -11,9 +12,6 @@ namespace {
 using kir::apply;
 using kir::Value;
 using Kind = NarrowFormat::Kind;
-
-Value at_least(Value x, double least) { return select(x < least, x.like(least), x); }
-Value at_most(Value x, double most) { return select(x < most, x, x.like(most)); }
 
 Value power_of_two(Value exponent) {
   return ((exponent + fp32_bias) << fp32_mantissa).bitcast({DType::f32});
@@ -35,7 +33,7 @@ Value encode_float(Value x, const NarrowFormat& format) {
   if (format.kind == Kind::power) return field;
 
   const Value exponent = at_most(at_least(field - fp32_bias, 1 - format.bias), format.bias + 2);
-  const Value scaled = apply(ScalarOp::abs, {x}) * power_of_two(-exponent + format.mantissa);
+  const Value scaled = abs(x) * power_of_two(-exponent + format.mantissa);
   const Value below = ((exponent + (format.bias - 1)) << format.mantissa).cast(DType::f32);
   const Value magnitude =
       at_most(below + apply(ScalarOp::round, {scaled}), format.overflow()).cast(DType::i32);

@@ -3,22 +3,22 @@
 #include <array>
 #include <cmath>
 
+#include "base/float_fields.h"
+#include "kernels/bounds.h"
+
 namespace pumice::kernels {
 namespace {
 
-using kir::apply;
 using kir::Value;
-
-Value abs(Value x) { return apply(ScalarOp::abs, {x}); }
 
 /// A finite float's magnitude.
 struct Parts {
   explicit Parts(Value x)
       : word(x.dtype() == DType::f64 ? DType::u64 : DType::u32),
-        fraction_bits(x.dtype() == DType::f64 ? 52 : 23) {
+        fraction_bits(x.dtype() == DType::f64 ? 52 : fp32_mantissa) {
     const Value bits = abs(x).bitcast({word});
     const Value field = (bits >> fraction_bits).cast(DType::i32);
-    exponent = select(equal(field, 0), field.like(1), field);
+    exponent = at_least(field, 1);
     significand = bits - ((exponent - 1).cast(word) << fraction_bits);
   }
 
@@ -28,10 +28,6 @@ struct Parts {
   Value significand;
 };
 
-Value clamp(Value x, int highest) {
-  return select(x < 0, x.like(0), select(x < highest, x, x.like(highest)));
-}
-
 }  // namespace
 
 // Long division, which takes as many bits at a step as a word has to spare.
@@ -40,9 +36,9 @@ Value float_remainder(Value a, Value b) {
   const Parts x(a);
   const Parts y(b);
   const int spare = bits_of(x.word) - x.fraction_bits - 1;
-  const Value divisor = select(equal(y.significand, 0), y.significand.like(1), y.significand);
+  const Value divisor = at_least(y.significand, 1);
   const auto step = [&](Value rest, Value bits_left) {
-    return (rest << clamp(bits_left, spare).cast(x.word)) % divisor;
+    return (rest << at_most(at_least(bits_left, 0), spare).cast(x.word)) % divisor;
   };
 
   constexpr int usual_steps = 3;
@@ -75,8 +71,8 @@ Value phase_of(Value angle) {
       0, 0x28be60db, 0x9391054a, 0x7f09d5f4, 0x7d4d3770, 0x36d8a566, 0x4f10e410};
   constexpr int words_skipped_at_most = 4;
   const Parts x(angle);
-  // A significand counts in units of 2^(exponent - 150).
-  const Value skipped = (x.exponent - (150 - 32)).cast(DType::u32);
+  // A significand counts in units of 2^(exponent - bias - 23).
+  const Value skipped = (x.exponent - (fp32_bias + fp32_mantissa - 32)).cast(DType::u32);
   const auto word = [&](int after) {
     Value found = skipped.like(turns_per_radian[after]);
     for (int i = 1; i <= words_skipped_at_most; ++i)
